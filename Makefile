@@ -1,6 +1,8 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
+# Without cached bytecode, every stage would compile torch and pandas again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: repro test lint install
 
@@ -8,7 +10,7 @@ repro: install
 	.venv/bin/dvc repro
 
 test: install
-	.venv/bin/pytest -n 2
+	.venv/bin/pytest -n 2 --dist worksteal
 
 lint: install
 	.venv/bin/ruff check .
