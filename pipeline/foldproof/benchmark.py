@@ -9,7 +9,7 @@ import pandas as pd
 
 from foldproof.baselines import baseline_class
 from foldproof.baselines.base import Baseline
-from foldproof.baselines.settings import NoModel
+from foldproof.baselines.settings import BackboneSettings, NoModel
 from foldproof.checks.findings import Finding
 from foldproof.checks.leaks import not_checked
 from foldproof.errors import CheckError, InputError
@@ -21,7 +21,7 @@ from foldproof.project import Project
 from foldproof.protocols.freeze import verified_split
 from foldproof.rawfiles import RawFile
 from foldproof.splits.model import Split
-from foldproof.tasks import TASKS
+from foldproof.tasks import TASKS, tasks_for
 from foldproof.tasks.base import Scores
 from foldproof.tasks.exam import Exam
 from foldproof.text import some_of
@@ -46,10 +46,32 @@ class Benchmark:
         settings = self.settings.baseline
         if isinstance(settings, NoModel):
             return None
-        from foldproof.baselines.backbones import find_backbone
+        from foldproof.baselines.backbones import NO_BACKBONE, find_backbone
 
-        backbone = find_backbone(settings.backbone, self.project.root, settings.revision)
+        self.require_fit()
+        backbone = NO_BACKBONE
+        if isinstance(settings, BackboneSettings):
+            backbone = find_backbone(settings.backbone, self.project.root, settings.revision)
         return baseline_class(settings)(settings, backbone)
+
+    def require_fit(self) -> None:
+        """Stop unless task and baseline can take this dataset."""
+        settings, target, medium = self.settings, self.manifest.target, self.manifest.medium_name
+        if not self.task.suits(target, medium):
+            others = " or ".join(f"`task: {name}`" for name in tasks_for(target, medium)[:2])
+            raise InputError(
+                f"{settings.task}: expected a dataset with {' or '.join(self.task.targets_in)}"
+                f"{f' on {self.task.medium}s' if self.task.medium else ''}, found one with "
+                f"{target} on {self.manifest.medium.noun}s. "
+                f"{f'Set {others}, or correct' if others else 'Correct'} the dataset's sources."
+            )
+        self.task.require(self.manifest)
+        if getattr(settings.baseline, "medium", medium) != medium:
+            able = self.task.model_for(medium)
+            raise InputError(
+                f"baseline.model: expected a model that reads {self.manifest.medium.noun}s, found "
+                f"{settings.baseline.model}. Set `baseline: {{model: {able}}}`."
+            )
 
     @cached_property
     def domains(self) -> pd.Series:
@@ -108,6 +130,7 @@ class Benchmark:
         subject = Subject(
             f"Benchmark {self.name}",
             self.project.raw(settings.dataset),
+            self.project.masks(settings.dataset),
             self.manifest,
             split.folds,
             self.findings(),
@@ -115,6 +138,7 @@ class Benchmark:
             protocol,
             {**(head or {}), **scores.metrics} if scores else {},
             scores.cases if scores else {},
+            [plot for plot in scores.plots.values() if isinstance(plot, str)] if scores else [],
         )
         write_text(path, render_page(subject))
 
@@ -136,9 +160,8 @@ class Benchmark:
         return sorted(codes)
 
     def raw_files(self, ids: list[str]) -> list[RawFile]:
-        root, samples = self.project.raw(self.settings.dataset).resolve(), self.manifest.by_id
-        rows = samples.loc[ids, ["rel_path", "sha"]].itertuples(index=False)
-        return [RawFile(root / rel_path, sha) for rel_path, sha in rows]
+        dataset = self.settings.dataset
+        return self.manifest.files(ids, self.project.raw(dataset), self.project.masks(dataset))
 
     def training_files(self) -> list[RawFile]:
         folds = self.split.folds.values()
@@ -152,6 +175,7 @@ class Benchmark:
         width = max(map(len, split.folds))
         for name, fold in split.folds.items():
             counts = "  ".join(f"{part} {number:,}" for part, number in fold.counts.items())
+            counts += f"  queries {len(fold.queries['test']):,}" if fold.queries else ""
             print(f"  {name:{width}}  {counts}")
             if fold.episodes:
                 print(f"  {'':{width}}  tests {some_of(fold.episodes.classes['test'], 10)}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 from pathlib import Path
+from typing import Any
 
 from foldproof import __version__
 from foldproof.errors import FoldproofError, InputError
@@ -53,6 +54,13 @@ def _parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    settings: dict[str, Any] = several | {
+        "dest": "overrides",
+        "default": [],
+        "metavar": "KEY=VALUE",
+    }
+
     init = commands.add_parser("init", help="make a git and DVC project, overwriting nothing")
     init.set_defaults(command=_init)
     init.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
@@ -72,37 +80,33 @@ def _parser() -> ArgumentParser:
         type=Path,
         metavar="PATH",
         help="folders, archives or a table; needless if data/raw/NAME is there",
-        nargs="+",
-        action="extend",
+        **several,
     )
     add.add_argument("--recipe", help="a recipe's name or YAML file (default: NAME)")
     add.add_argument(
-        "--set",
-        dest="overrides",
-        default=[],
-        metavar="KEY=VALUE",
-        help="such as baseline.size=112, or images='{site}/{class}/*'",
-        nargs="+",
-        action="extend",
+        "--set", help="such as baseline.size=112, or images='{site}/{class}/*'", **settings
     )
 
     commands.add_parser("recipes", help="list the recipes").set_defaults(command=_recipes)
 
     audit = commands.add_parser("audit", help="check any folder, and any existing split of it")
     audit.set_defaults(command=_audit)
-    audit.add_argument("path", type=Path, metavar="PATH", help="a folder of images")
+    audit.add_argument("path", type=Path, metavar="PATH", help="a folder, or a table")
     for part in PARTS:
         audit.add_argument(
             f"--{part}",
             type=Path,
             metavar="X",
             help=f"list files or folders (default: any {part}/ inside PATH)",
-            nargs="+",
-            action="extend",
+            **several,
         )
     audit.add_argument("--groups", type=Path, metavar="CSV", help="columns id and group")
     audit.add_argument("--pairs", type=Path, metavar="CSV", help="columns a, b and verdict")
     audit.add_argument("--images", metavar="PATTERN", help="such as '{domain}/{class}/*'")
+    audit.add_argument("--recipe", help="read PATH as this recipe does, with its own split")
+    audit.add_argument(
+        "--set", help="as for `add`, such as window sizes or column names", **settings
+    )
     audit.add_argument("--out", type=Path, metavar="DIR", help="default: foldproof-audit")
 
     score = commands.add_parser("score", help="score your own model's predictions")
@@ -124,8 +128,7 @@ def _parser() -> ArgumentParser:
     )
     compare.add_argument(
         "--results",
-        nargs="+",
-        action="extend",
+        **several,
         default=[],
         metavar="NAME",
         help="named results; one alone is compared with `baseline`",
@@ -178,10 +181,12 @@ def _recipes(options: Namespace) -> None:
 
 
 def _audit(options: Namespace) -> None:
+    from foldproof.audit.reading import Layout
     from foldproof.audit.run import Request, audit
 
     parts = {part: getattr(options, part) or [] for part in PARTS}
-    audit(Request(options.path, parts, options.groups, options.pairs, options.images, options.out))
+    layout = Layout(options.images, options.recipe, options.overrides)
+    audit(Request(options.path, parts, options.groups, options.pairs, layout, options.out))
 
 
 def _score(options: Namespace) -> None:

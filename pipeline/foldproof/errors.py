@@ -13,3 +13,7 @@ class CheckError(FoldproofError):
     """A leak, or a file that is not what its hash says."""
 
     exit_status = 1
+
+
+class UnreadableError(Exception):
+    """A sample's file is of no use. The text goes into manifests, so it never quotes a library."""

@@ -35,8 +35,10 @@ def write_text(path: Path, text: str) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, **content}, indent=2, ensure_ascii=False, allow_nan=False)
+def write_json(path: Path, content: dict[str, Any], indent: int | None = 2) -> None:
+    text = json.dumps(
+        {"format": FORMAT, **content}, indent=indent, ensure_ascii=False, allow_nan=False
+    )
     write_text(path, text + "\n")
 
 

@@ -12,6 +12,8 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from foldproof.errors import UnreadableError
+
 MAX_PIXELS = 100_000_000
 # Raise this whenever equal bytes would give other pixels: it is part of the store's keys.
 DECODER_VERSION = 1
@@ -24,8 +26,7 @@ for _library in ("PIL", "tifffile"):
     logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
-class UnreadableImageError(Exception):
-    """Its text goes into manifests, so it never quotes a library's own wording."""
+UnreadableImageError = UnreadableError
 
 
 @dataclass(frozen=True)

@@ -46,3 +46,8 @@ def plain_names(ids: Sequence[str]) -> dict[str, str]:
         id_: name if name and uses[name.lower()] == 1 else f"{name or 'id'}-{hash_value(id_)[:8]}"
         for id_, name in plain.items()
     }
+
+
+def natural_key(name: str) -> str:
+    """Sorts frame 9 before frame 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)

@@ -19,6 +19,10 @@ from foldproof.text import suggestion
 from foldproof.yamlfiles import read_yaml
 
 Section = TypeVar("Section", bound=Settings)
+_PAIRS = {
+    "episode": "`split.protocol: class-folds` and a few-shot `task`",
+    "query": "`split.protocol: identities` and `task: re-identification`",
+}
 
 
 class BenchmarkSettings(Settings):
@@ -50,12 +54,12 @@ class BenchmarkSettings(Settings):
     @model_validator(mode="after")
     def _protocol_suits_the_task(self) -> Self:
         task, ways = TASKS[self.task], getattr(self.split, "ways", None)
-        if task.is_episodic != self.split.is_episodic:
+        if len(units := {task.unit, self.split.unit}) > 1:
             raise ValueError(
-                "expected `split.protocol: class-folds` and a few-shot `task` to go together, "
+                f"expected {_PAIRS[min(units)]} to go together, "
                 f"found {self.split.protocol} with {self.task}. Change one of the two."
             )
-        if task.is_episodic and ways not in task.ways:
+        if task.unit == "episode" and ways not in task.ways:
             wanted = f"{task.ways[0]}{' or more' * (len(task.ways) > 1)}"
             raise ValueError(f"expected `split.ways` to be {wanted} for {self.task}, found {ways}.")
         return self

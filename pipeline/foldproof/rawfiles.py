@@ -6,22 +6,37 @@ from typing import NamedTuple
 from PIL import Image
 
 from foldproof.errors import CheckError
-from foldproof.hashing import hash_bytes
+from foldproof.hashing import hash_bytes, hash_file
 from foldproof.images import decode
 
 
 class RawFile(NamedTuple):
     path: Path
     sha: str
+    # The offset and the size, for a sample that shares its file with others.
+    span: tuple[int, int] | None = None
 
     def read(self) -> bytes:
-        data = self.path.read_bytes()
-        if (found := hash_bytes(data)) != self.sha:
+        start, size = self.span or (0, -1)
+        with self.path.open("rb") as file:
+            file.seek(start)
+            data = file.read(size)
+        self._require(hash_bytes(data))
+        return data
+
+    def verify(self) -> None:
+        """Without holding the whole of a large file."""
+        if self.span:
+            self.read()
+        else:
+            self._require(hash_file(self.path))
+
+    def _require(self, found: str) -> None:
+        if found != self.sha:
             raise CheckError(
                 f"{self.path}: expected the hash {self.sha}, as in the manifest, found {found}. "
                 "Restore the file, or run `dvc repro -f` to record the change."
             )
-        return data
 
     def image(self) -> Image.Image:
         return decode(self.read()).rgb

@@ -56,6 +56,12 @@ class Benchmark:
         areas = self._inner.manifest.areas
         return None if areas is None else areas.copy()
 
+    @property
+    def boxes(self) -> pd.DataFrame | None:
+        """Each box, in pixels. None for a dataset without boxes."""
+        boxes = self._inner.manifest.boxes
+        return None if boxes is None else boxes.copy()
+
     def score(
         self, predictions: Any, name: str | None = None, part: Literal["val", "test"] = "test"
     ) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from foldproof.benchmark import Benchmark
+from foldproof.cache.contents import moments
 from foldproof.cache.inputs import Colours, Statistics
 from foldproof.errors import InputError
 from foldproof.parts import PARTS, Part
@@ -31,8 +32,12 @@ class Fold:
         self.train_fingerprint: str = benchmark.split.train_fingerprint(name)
         # In the order of their ids, which is what targets hold.
         self.classes: list[str] = list(benchmark.manifest.class_ids)
+        # In a domain-incremental split, the fold whose model this one goes on from.
+        self.after: str | None = benchmark.split.folds[name].role.get("after")
         episodes = benchmark.split.folds[name].episodes
         self.base_classes: list[str] = list(episodes.classes["train"] if episodes else self.classes)
+        if benchmark.split.folds[name].queries:
+            self.base_classes = benchmark.exam(name, "train").training_classes
         self.test_classes: list[str] = list(episodes.classes["test"] if episodes else self.classes)
 
     def __repr__(self) -> str:
@@ -40,6 +45,10 @@ class Fold:
 
     def ids(self, part: Part) -> list[str]:
         return list(self._exam(part).ids)
+
+    def queries(self, part: Literal["val", "test"] = "test") -> list[str]:
+        """In re-identification. The rest of the part is its gallery."""
+        return sorted(self._exam(part).queries)
 
     def domains(self, part: Part = "train") -> list[str]:
         return sorted(set(self._benchmark.domains[self.ids(part)]))
@@ -56,8 +65,13 @@ class Fold:
 
     @cached_property
     def statistics(self) -> Statistics:
-        """`mean` and `std` of red, green and blue, from 0 to 1, in the training images alone."""
-        files = self._benchmark.raw_files(self.ids("train"))
+        """`mean` and `std` of red, green and blue, from 0 to 1, in the training images alone.
+
+        For signals and volumes they are of each channel, and for rows of each value.
+        """
+        files, manifest = self._benchmark.raw_files(self.ids("train")), self._benchmark.manifest
+        if manifest.medium_name != "image":
+            return moments(map(manifest.medium.load, files), manifest.medium.noun)
         (colours := Colours(self._benchmark.project.store)).prepare(files)
         return colours.statistics([file.sha for file in files])
 

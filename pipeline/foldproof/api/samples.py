@@ -10,6 +10,7 @@ from torch.utils.data import Dataset
 
 from foldproof.benchmark import Benchmark
 from foldproof.cache.inputs import Pixels
+from foldproof.errors import InputError
 from foldproof.masks.files import resized_mask
 from foldproof.tasks.exam import Exam
 
@@ -20,11 +21,17 @@ class Reader:
     def __init__(self, benchmark: Benchmark, exam: Exam, ids: list[str], size: int | None) -> None:
         samples = [exam.samples[id_] for id_ in ids]
         self._files, self._size = benchmark.raw_files(ids), size
+        self._medium = exam.manifest.medium
+        if size and exam.manifest.medium_name != "image":
+            raise InputError(
+                f"Expected images for `size`, found {self._medium.noun}s. Leave it out."
+            )
         has_masks = benchmark.task.needs_masks
         self._masks = [exam.mask_file(id_) for id_ in ids] if has_masks else None
         self._about = [
-            (each.sample_id, exam.domains[each.sample_id], each.group, each.height, each.width)
-            for each in samples
+            {"sample_id": each.sample_id, "domain": domain, "group": each.group}
+            | self._medium.about(each)
+            for each, domain in zip(samples, exam.domains[ids], strict=True)
         ]
         if size:
             # The store would hide a raw file that has changed.
@@ -33,8 +40,11 @@ class Reader:
             (pixels := Pixels(benchmark.project.store, size)).prepare(self._files)
             self._pixels = pixels.arrays([file.sha for file in self._files])
 
-    def image(self, at: int) -> Image.Image:
-        return Image.fromarray(self._pixels[[at]][0]) if self._size else self._files[at].image()
+    def image(self, at: int) -> Any:
+        """Or whatever else the dataset is made of."""
+        if self._size:
+            return Image.fromarray(self._pixels[[at]][0])
+        return self._medium.load(self._files[at])
 
     def mask(self, at: int) -> np.ndarray | None:
         if self._masks is None:
@@ -43,24 +53,28 @@ class Reader:
         return resized_mask(ids, self._size, self._size) if self._size else ids
 
     def about(self, at: int) -> dict[str, Any]:
-        sample_id, domain, group, *size = self._about[at]
-        return {
-            "sample_id": sample_id,
-            "domain": domain,
-            "group": group,
-            "size": torch.tensor(size),
-        }
+        return _tensors_in(self._about[at])
+
+
+def _tensors_in(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tensors_in(each) for key, each in value.items()}
+    return torch.tensor(value) if isinstance(value, np.ndarray) else value
 
 
 def as_tensors(
-    image: Image.Image,
+    image: Any,
     mask: np.ndarray | None,
     transform: Callable[..., Any] | None,
     mean: Any = 0,
     std: Any = 1,
 ) -> tuple[Any, Any]:
     """Transformed; what is then still a PIL image becomes [3, H, W] in 0 to 1, or [H, W] of ids."""
-    target: Any = None if mask is None else Image.fromarray(mask)
+    target: Any = None
+    if not isinstance(image, Image.Image):
+        image, target = _tensors_in(image), None if mask is None else torch.tensor(mask).long()
+    elif mask is not None:
+        target = Image.fromarray(mask)
     if transform:
         image, target = (transform(image), None) if mask is None else transform(image, target)
     if isinstance(target, Image.Image):
@@ -82,13 +96,19 @@ class SampleDataset(Dataset[dict[str, Any]]):
     ) -> None:
         listed = exam.ids if exam.part == "train" else exam.units.sample_id
         self.ids = [id_ for id_ in listed if domain in (None, exam.domains[id_])]
-        self._class_ids = [exam.samples[id_].class_id for id_ in self.ids]
+        self._truths, self._size = [benchmark.task.item(exam, id_) for id_ in self.ids], size
         self._reader, self._transform = Reader(benchmark, exam, self.ids, size), transform
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, at: int) -> dict[str, Any]:
-        target, reader = self._class_ids[at], self._reader
-        image, mask = as_tensors(reader.image(at), reader.mask(at), self._transform)
-        return {"input": image, "target": target if mask is None else mask, **reader.about(at)}
+        item, image = _tensors_in(self._truths[at]) | self._reader.about(at), self._reader.image(at)
+        transform = self._transform
+        if isinstance(target := item["target"], dict):
+            target["boxes"] *= self._size / item["size"].flip(0).repeat(2) if self._size else 1
+            # Boxes must move with their image, so the transform gets both.
+            image, item["target"] = transform(image, target) if transform else (image, target)
+            transform = None
+        image, mask = as_tensors(image, self._reader.mask(at), transform)
+        return {"input": image, **item, **({} if mask is None else {"target": mask})}

@@ -4,13 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from foldproof.images import UnreadableImageError, decode
-from foldproof.parts import PART_NAMES
-from foldproof.readers.ids import composed
+from foldproof.parts import PART_NAMES, part_of
+from foldproof.readers.ids import composed, is_image
 from foldproof.sources.base import ONE_DOMAIN, Entry
 from foldproof.sources.walk import RawFolder, walk
 
@@ -55,11 +55,15 @@ def _is_flat(path: Path) -> bool:
     return bool((grey[:, 1:] == grey[:, :-1]).mean() > 0.9)
 
 
-def part_of(path: str) -> str:
-    """The part that a path's folders name, if any does."""
-    return next(
-        (PART_NAMES[name] for name in path.lower().split("/")[:-1] if name in PART_NAMES), ""
-    )
+def guess_boxes(raw: RawFolder) -> str | None:
+    """The pattern of what look like annotations with boxes."""
+    stems = {PurePosixPath(path).stem for path in raw.files if is_image(path)}
+    for suffix in (".xml", ".txt"):
+        own = [path for path in raw.files if path.lower().endswith(suffix)]
+        if sum(PurePosixPath(path).stem in stems for path in own) > len(stems) / 2:
+            return f"**{suffix}"
+    is_coco = (re.search(r"(instances|annot|coco).*\.json$", path, re.I) for path in raw.files)
+    return "**.json" if any(is_coco) else None
 
 
 def guess_entries(images: Sequence[str], listed_labels: Mapping[str, str]) -> list[Entry]:

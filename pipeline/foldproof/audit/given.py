@@ -1,12 +1,12 @@
 """The split that the user already has, as lists or folders."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from foldproof.audit.folder import part_of
 from foldproof.manifest.tables import Manifest
-from foldproof.parts import PARTS
+from foldproof.parts import PARTS, part_of
 from foldproof.readers.ids import IdFinder, composed, is_image
 from foldproof.readers.lists import read_list
 from foldproof.splits.model import IN_NO_LIST, Fold
@@ -23,26 +23,33 @@ class GivenSplit:
 
     def fold(self, manifest: Manifest) -> Fold:
         samples = manifest.by_id
-        broken = samples.unusable[samples.unusable != ""].to_dict()
+        broken = samples.unusable[samples.err != ""].to_dict()
         parts = [[id_ for id_ in self.parts.get(part, []) if id_ not in broken] for part in PARTS]
         unlisted = samples.index.difference([id_ for ids in parts for id_ in ids])
         return Fold(parts[0], parts[1], parts[2], dict.fromkeys(unlisted, IN_NO_LIST) | broken)
 
 
 def read_given_split(
-    root: Path, images: Sequence[str], given: Mapping[str, Sequence[Path]]
+    root: Path,
+    paths: Mapping[str, str],
+    given: Mapping[str, Sequence[Path]],
+    own_parts: Mapping[str, str] = {},
 ) -> GivenSplit:
-    """`given` maps parts to list files or folders. Folders named after other parts count too."""
-    split, ids = GivenSplit(), [composed(path) for path in images]
-    finder = IdFinder(zip(ids, images, strict=True))
-    for part, paths in given.items():
+    """`paths` are by id, and `given` maps parts to lists, folders, or tables of samples.
+
+    For the other parts, a sample's own part counts, or else a folder that is named after one.
+    """
+    split, finder = GivenSplit(), IdFinder(paths.items())
+    ids = {id_: own_parts.get(id_) or part_of(path) for id_, path in paths.items()}
+    for part, places in given.items():
         members = split.parts[part] = []
         # A bare name in test.txt means the file in test/, even if train/ has one of that name.
-        own = IdFinder((id_, id_) for id_ in ids if part_of(id_) == part)
-        for path in paths:
-            if path.is_dir():
-                start = "" if path == root else composed(f"{path.relative_to(root).as_posix()}/")
-                members += [id_ for id_ in ids if id_.startswith(start)]
+        own = IdFinder((id_, paths[id_]) for id_ in ids if ids[id_] == part)
+        for path in places:
+            start = "" if path == root else composed(f"{os.path.relpath(path, root)}/")
+            inside = [id_ for id_ in ids if composed(f"{paths[id_]}/").startswith(start)]
+            if path.is_dir() or inside:
+                members += inside
                 continue
             listed = read_list(path, finder, part)
             members += [*listed.ids, *listed.missing.values()]
@@ -59,11 +66,6 @@ def read_given_split(
     taken = {id_ for members in split.parts.values() for id_ in members}
     split.masks -= taken
     for id_ in ids:
-        if (
-            (part := part_of(id_))
-            and part not in given
-            and id_ not in taken
-            and id_ not in split.masks
-        ):
+        if (part := ids[id_]) and part not in given and id_ not in taken and id_ not in split.masks:
             split.parts.setdefault(part, []).append(id_)
     return split

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from foldproof.audit.folder import find_masks, guess_entries, walk_all
+from foldproof.audit.folder import walk_all
 from foldproof.audit.given import GivenSplit, read_given_split
+from foldproof.audit.reading import Layout, Parts, Read, read_samples
 from foldproof.checks.dataset import check_dataset
 from foldproof.checks.findings import Finding
 from foldproof.checks.leaks import check_folds, not_checked
@@ -15,23 +16,24 @@ from foldproof.csvfiles import write_csv
 from foldproof.errors import CheckError, InputError
 from foldproof.files import read_text, write_json, write_text
 from foldproof.manifest.build import build_manifest
+from foldproof.manifest.convert import converted
 from foldproof.manifest.curated import Curated
 from foldproof.manifest.labels import label_entries
-from foldproof.manifest.settings import DatasetSettings
 from foldproof.manifest.tables import Manifest
-from foldproof.parts import Part
+from foldproof.media import medium_of
+from foldproof.parts import PARTS, TEST_ROLES, Part
 from foldproof.project import user_store
-from foldproof.readers.ids import composed, is_image
+from foldproof.readers.ids import TABLE_SUFFIXES
 from foldproof.report.page import Subject, render_page
 from foldproof.report.summary import describe_labels, describe_links, verdict
-from foldproof.sources.base import Found
-from foldproof.sources.files import FilesSource
+from foldproof.sources.walk import RawFolder
 from foldproof.splits.model import Fold
 from foldproof.text import counted, some_of
 
 DEFAULT_OUT = Path("foldproof-audit")
 _OUTPUTS = ("findings.json", "links.csv", "samples.csv", "report.html")
 _FOLD = "given"
+_TABLES = (*TABLE_SUFFIXES, ".txt")
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Request:
     parts: Mapping[Part, Sequence[Path]]
     groups: Path | None = None
     pairs: Path | None = None
-    pattern: str | None = None
+    layout: Layout = Layout()  # noqa: RUF009 - a tuple
     out: Path | None = None
 
 
@@ -48,17 +50,53 @@ def audit(request: Request) -> None:
     parts: dict[str, list[Path]] = {
         part: [_absolute(p) for p in paths] for part, paths in request.parts.items() if paths
     }
-    if not request.path.is_dir():
+    path, named = _absolute(request.path), [p for paths in parts.values() for p in paths]
+    if not path.is_dir() and not (path.is_file() and path.name.lower().endswith(_TABLES)):
         raise InputError(
-            f"Expected a folder of images at {request.path}, found none. Check the path."
+            f"Expected a folder or a table at {request.path}, found none. Check the path."
         )
-    folders = [
-        _absolute(request.path),
-        *(p for paths in parts.values() for p in paths if p.is_dir()),
-    ]
-    out = _output_folder(request.out, folders)
-    root, manifest, given = _examine(request, folders, parts)
+    folders = [path if path.is_dir() else path.parent, *(p for p in named if p.is_dir())]
+    out = _output_folder(request.out, folders if path.is_dir() else folders[1:])
+    raw = walk_all(folders)
+    tables = [path] if path.is_file() else []
+    if not tables and not medium_of(raw.files):
+        # With nothing else there to list, the parts' files are the samples' tables.
+        tables = [
+            p for p in named if p.name.lower().endswith(TABLE_SUFFIXES) and raw.root in p.parents
+        ]
+    with tempfile.TemporaryDirectory() as scratch:
+        names = [table.relative_to(raw.root).as_posix() for table in tables]
+        read = read_samples(raw, request.layout, parts, names)
+        manifest, given = _examine(request, raw, read, parts, Path(scratch))
+        _report(
+            request,
+            manifest,
+            given,
+            Subject(f"Audit of {path.name}", raw.root, Path(scratch), manifest, {}, [], []),
+            out,
+        )
 
+
+def _examine(
+    request: Request, raw: RawFolder, read: Read, parts: Parts, scratch: Path
+) -> tuple[Manifest, GivenSplit]:
+    curated = Curated(groups=request.groups, pairs=request.pairs)
+    labels = label_entries(read.settings, read.found, raw, curated)
+    print(describe_labels(labels), *(f"  {note}" for note in read.notes), sep="\n", flush=True)
+    labels = converted(labels, read.settings, raw.root, scratch)
+    samples = labels.samples.set_index("sample_id")
+    own = samples.split.mask(samples.split.isin(TEST_ROLES), "test").mask(
+        ~samples.split.isin([*PARTS, *TEST_ROLES]), ""
+    )
+    given = read.given or read_given_split(
+        raw.root, samples.rel_path.to_dict(), parts, own.to_dict()
+    )
+    return build_manifest(labels, read.settings, raw.root, scratch, user_store()), given
+
+
+def _report(
+    request: Request, manifest: Manifest, given: GivenSplit, subject: Subject, out: Path
+) -> None:
     folds = {_FOLD: given.fold(manifest)} if given.parts else {}
     findings = _findings(manifest, given, folds)
     gaps = not_checked(manifest) + ["no split was given"] * (not folds)
@@ -66,7 +104,7 @@ def audit(request: Request) -> None:
     content = {"audit": request.path.name, "not_checked": gaps}
     write_json(out / "findings.json", content | {"findings": [each.to_json() for each in findings]})
     _write_tables(out, manifest, given)
-    subject = Subject(f"Audit of {folders[0].name}", root, manifest, folds, findings, gaps)
+    subject = replace(subject, folds=folds, findings=findings, not_checked=gaps)
     write_text(out / "report.html", render_page(subject))
 
     for fold in folds.values():
@@ -78,36 +116,10 @@ def audit(request: Request) -> None:
     print(closing)
 
 
-def _examine(
-    request: Request, folders: list[Path], parts: Mapping[str, Sequence[Path]]
-) -> tuple[Path, Manifest, GivenSplit]:
-    raw = walk_all(folders)
-    source = FilesSource(images=request.pattern or "**")
-    stated = source.read(raw, raw.root)
-    images = [entry.rel_path for entry in stated.entries]
-    masks = set() if request.pattern else find_masks(raw.root, images)
-    given = read_given_split(raw.root, [path for path in images if path not in masks], parts)
-    masks |= {path for path in images if composed(path) in given.masks}
-    if request.pattern:
-        found = replace(stated, other_files=list(filter(is_image, raw.files)))
-    else:
-        entries = guess_entries([path for path in images if path not in masks], given.labels)
-        found = Found(entries, ["domain"], masks)
-
-    settings = DatasetSettings(sources=[source], group_scope="global")
-    labels = label_entries(
-        settings, [found], raw, Curated(groups=request.groups, pairs=request.pairs)
-    )
-    # A sample without a label can leak like any other.
-    labels.samples["excluded"] = ""
-    print(describe_labels(labels), flush=True)
-    if masks and not request.pattern:
-        print(f"  {counted(len(masks), 'mask')} set aside: {some_of(sorted(masks), 2)}")
-    return raw.root, build_manifest(labels, settings, raw.root, user_store()), given
-
-
 def _findings(manifest: Manifest, given: GivenSplit, folds: Mapping[str, Fold]) -> list[Finding]:
-    findings = [replace(each, folds=[]) for each in check_folds(manifest, folds)]
+    # A sample without a label, or with a faulty one, can leak like any other.
+    everything = replace(manifest, samples=manifest.samples.assign(excluded=""))
+    findings = [replace(each, folds=[]) for each in check_folds(everything, folds)]
     if folds and "val" not in given.parts:
         findings = [each for each in findings if each.message != "the val part is empty"]
         findings.append(Finding.of("no-validation-part", "no validation part was given"))

@@ -39,6 +39,9 @@ class Backbone:
         return Pretrained(self.name, self.folder) if self.folder else Tiny()
 
 
+NO_BACKBONE = Backbone("none", None, "none", [], [])
+
+
 def find_backbone(name: str, root: Path, revision: str | None = None) -> Backbone:
     """`name` is `tiny`, a folder (absolute, or below `root`), or a model on the hub."""
     if name == TINY:

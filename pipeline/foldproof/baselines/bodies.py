@@ -85,17 +85,17 @@ class Pretrained(Body):
     def maps(self, images: Tensor, depths: Sequence[float]) -> Tensor:
         # A transformer would cut off what does not fill a patch, which shifts every mask.
         patch = getattr(self.model.config, "patch_size", 16)
-        side = max(1, round(images.shape[-1] / patch))
-        if images.shape[-1] != side * patch:
-            images = functional.interpolate(images, side * patch, mode="bilinear")
+        grid = [max(1, round(side / patch)) for side in images.shape[-2:]]
+        if list(images.shape[-2:]) != (whole := [side * patch for side in grid]):
+            images = functional.interpolate(images, whole, mode="bilinear")
         states = self._run(images, output_hidden_states=True).hidden_states
         layers = []
         for number in sorted({round(depth * (len(states) - 1)) for depth in depths}):
             if (state := states[number].float()).ndim == 4:
-                state = functional.interpolate(state, side, mode="bilinear", antialias=True)
+                state = functional.interpolate(state, grid, mode="bilinear", antialias=True)
                 state = state.permute(0, 2, 3, 1)
             else:
-                state = state[:, self._first_patch :].unflatten(1, (side, side))
+                state = state[:, self._first_patch :].unflatten(1, grid)
             layers.append(functional.layer_norm(state, state.shape[-1:]))
         return torch.cat(layers, dim=-1)
 

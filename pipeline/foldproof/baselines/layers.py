@@ -7,7 +7,7 @@ from torch import nn
 
 
 class Normalize(nn.Module):
-    """Standardises the last axis."""
+    """Standardises the last axis. A missing value becomes the mean."""
 
     mean: torch.Tensor
     std: torch.Tensor
@@ -18,11 +18,11 @@ class Normalize(nn.Module):
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32))
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
-        return (values - self.mean) / self.std
+        return ((values - self.mean) / self.std).nan_to_num(0)
 
 
 class NormalizeImages(Normalize):
     """Takes [N, H, W, 3] in 0 to 255 and constants in 0 to 1, and gives [N, 3, H, W]."""
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
-        return super().forward(values / 255).permute(0, 3, 1, 2)
+        return ((values / 255 - self.mean) / self.std).permute(0, 3, 1, 2)

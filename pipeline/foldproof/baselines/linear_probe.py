@@ -7,20 +7,25 @@ from torch import nn
 from foldproof.baselines.classifier import Classifier
 from foldproof.baselines.features import Features
 from foldproof.baselines.layers import Normalize
-from foldproof.cache.inputs import Statistics
+from foldproof.cache.inputs import Inputs, Statistics
+
+
+def blank_layer(inputs: int, classes: int) -> nn.Linear:
+    """Random weights would survive along directions that only an unseen domain uses."""
+    layer = nn.Linear(inputs, classes)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
 class LinearProbe(Classifier):
     is_heavy = False
 
-    def inputs(self, store: Path) -> Features:
+    def inputs(self, store: Path) -> Inputs:
         return Features(store, self.backbone, self.settings.size)
 
     def network(self, classes: int, statistics: Statistics) -> nn.Module:
-        head = nn.Linear(len(statistics.mean), classes)
-        # Random weights would survive along directions that only an unseen domain uses.
-        nn.init.zeros_(head.weight)
-        nn.init.zeros_(head.bias)
+        head = blank_layer(len(statistics.mean), classes)
         fitted = self.settings.normalization == "fitted"
         return nn.Sequential(Normalize(*statistics) if fitted else nn.Identity(), head)
 

@@ -20,22 +20,23 @@ _WIDTH, _DROPOUT = 64, 0.3
 
 
 class MaskHead(nn.Module):
-    """From maps [N, h, w, C] to logits [N, 2h, 2w]."""
+    """From maps [N, h, w, C] to logits [N, outputs, h, w], but `fineness` times as fine."""
 
     mean: Tensor
     std: Tensor
     never_empty: Tensor
 
-    def __init__(self, statistics: Statistics) -> None:
+    def __init__(self, statistics: Statistics, outputs: int = 1, fineness: int = 2) -> None:
         super().__init__()
+        self._outputs, self._fineness = outputs, fineness
         self.register_buffer("mean", torch.tensor(statistics.mean))
         self.register_buffer("std", torch.tensor(statistics.std))
         self.register_buffer("never_empty", torch.tensor(False))
         self.project = nn.Linear(len(statistics.mean), _WIDTH)
         self.settle = nn.Sequential(nn.BatchNorm2d(_WIDTH), nn.GELU())
         self.blocks = nn.ModuleList(_block(reach) for reach in (1, 2))
-        # One logit for each patch, and a correction for each of its quarters.
-        self.logits = nn.Conv2d(_WIDTH, 5, 1)
+        # One logit for each patch, and a correction for each of its parts.
+        self.logits = nn.Conv2d(_WIDTH, outputs * (1 + fineness**2), 1)
 
     def forward(self, maps: Tensor) -> Tensor:
         # Scaling and dropout act on the weights, which are far smaller than the maps.
@@ -47,9 +48,14 @@ class MaskHead(nn.Module):
         hidden = self.settle(hidden.unflatten(1, maps.shape[1:3]).permute(0, 3, 1, 2))
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        patches, quarters = self.logits(hidden).float().split([1, 4], dim=1)
-        smooth = functional.interpolate(patches, scale_factor=2, mode="bilinear")
-        return (smooth + functional.pixel_shuffle(quarters, 2))[:, 0]
+        patches, parts = self.logits(hidden).float().tensor_split([self._outputs], dim=1)
+        smooth = functional.interpolate(patches, scale_factor=self._fineness, mode="bilinear")
+        return smooth + functional.pixel_shuffle(parts, self._fineness)
+
+
+class BinaryHead(MaskHead):
+    def forward(self, maps: Tensor) -> Tensor:
+        return super().forward(maps)[:, 0]
 
 
 def _block(reach: int) -> nn.Module:
@@ -64,7 +70,7 @@ class MaskDecoder(Segmenter):
         return FeatureMaps(store, self.backbone, self.settings.size, DEPTHS, self.settings.views)
 
     def network(self, classes: int, statistics: Statistics) -> nn.Module:
-        return MaskHead(statistics)
+        return BinaryHead(statistics)
 
     def fit(self, network: nn.Module, part: Part, on: torch.device) -> Part:
         network.get_buffer("never_empty").fill_(bool((part.targets == 1).any(axis=(1, 2)).all()))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from foldproof.baselines.augment import augment_images
 from foldproof.baselines.bodies import Body
 from foldproof.baselines.fine_tune import OnPixels
-from foldproof.baselines.mask_decoder import DEPTHS, MaskHead
+from foldproof.baselines.mask_decoder import DEPTHS, BinaryHead
 from foldproof.baselines.sampling import at_random, in_order
 from foldproof.baselines.segmenter import Segmenter
 from foldproof.cache.folds import Part
@@ -25,7 +25,7 @@ class _Network(nn.Module):
         super().__init__()
         channels = body.maps(blank, DEPTHS).shape[-1]
         self.normalize, self.body = normalize, body
-        self.head = MaskHead(Statistics([0.0] * channels, [1.0] * channels))
+        self.head = BinaryHead(Statistics([0.0] * channels, [1.0] * channels))
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.body.maps(self.normalize(images), DEPTHS))

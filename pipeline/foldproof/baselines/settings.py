@@ -27,11 +27,9 @@ class NoModel(Settings):
 class ModelSettings(Settings):
     # The file in this package that holds the model.
     module: ClassVar[str]
+    medium: ClassVar[str]
     model: str
-    backbone: str = "facebook/dinov2-small"
-    revision: str | None = None
     weights: str | None = None
-    size: Side = 224
     seeds: Annotated[list[NonNegativeInt], BeforeValidator(as_list)] = Field([0], min_length=1)
 
     @field_validator("seeds")
@@ -42,6 +40,13 @@ class ModelSettings(Settings):
         return seeds
 
 
+class BackboneSettings(ModelSettings):
+    medium = "image"
+    backbone: str = "facebook/dinov2-small"
+    revision: str | None = None
+    size: Side = 224
+
+
 class TrainedSettings(ModelSettings):
     steps: PositiveInt
     batch_size: PositiveInt
@@ -49,7 +54,7 @@ class TrainedSettings(ModelSettings):
     weight_decay: NonNegativeFloat = 0.0
 
 
-class LinearProbeSettings(TrainedSettings):
+class LinearProbeSettings(TrainedSettings, BackboneSettings):
     module = "linear_probe"
     model: Literal["linear-probe"] = "linear-probe"
     # Chosen on validation, with benchmarks/probe_defaults.py.
@@ -60,7 +65,7 @@ class LinearProbeSettings(TrainedSettings):
     weight_decay: NonNegativeFloat = 1.0
 
 
-class FineTuneSettings(TrainedSettings):
+class FineTuneSettings(TrainedSettings, BackboneSettings):
     module = "fine_tune"
     model: Literal["fine-tune"] = "fine-tune"
     backbone: str = "microsoft/resnet-50"
@@ -71,7 +76,7 @@ class FineTuneSettings(TrainedSettings):
     augment: bool = True
 
 
-class MaskDecoderSettings(TrainedSettings):
+class MaskDecoderSettings(TrainedSettings, BackboneSettings):
     module = "mask_decoder"
     model: Literal["decoder"] = "decoder"
     size: Side = 336
@@ -83,7 +88,7 @@ class MaskDecoderSettings(TrainedSettings):
     dice_weight: NonNegativeFloat = 1.0
 
 
-class MaskFineTuneSettings(TrainedSettings):
+class MaskFineTuneSettings(TrainedSettings, BackboneSettings):
     module = "mask_fine_tune"
     model: Literal["fine-tune"] = "fine-tune"
     size: Side = 336
@@ -96,7 +101,7 @@ class MaskFineTuneSettings(TrainedSettings):
     augment: bool = True
 
 
-class PrototypeSettings(ModelSettings):
+class PrototypeSettings(BackboneSettings):
     module = "prototype"
     model: Literal["prototype"] = "prototype"
 
@@ -106,7 +111,7 @@ class MaskPrototypeSettings(PrototypeSettings):
     size: Side = 448
 
 
-class EpisodeDecoderSettings(TrainedSettings):
+class EpisodeDecoderSettings(TrainedSettings, BackboneSettings):
     module = "episode_decoder"
     model: Literal["decoder"] = "decoder"
     size: Side = 448
@@ -118,9 +123,59 @@ class EpisodeDecoderSettings(TrainedSettings):
     dice_weight: NonNegativeFloat = 1.0
 
 
+class ClassDecoderSettings(TrainedSettings, BackboneSettings):
+    module = "class_decoder"
+    model: Literal["decoder"] = "decoder"
+    size: Side = 448
+    steps: PositiveInt = 800
+    batch_size: PositiveInt = 4
+    learning_rate: PositiveFloat = 5e-3
+    weight_decay: NonNegativeFloat = 0.05
+    dice_weight: NonNegativeFloat = 1.0
+
+
+class RetrievalSettings(BackboneSettings):
+    module = "retrieval"
+    model: Literal["retrieval"] = "retrieval"
+    shrinkage: NonNegativeFloat = 0.3
+
+
+class _LinearSettings(TrainedSettings):
+    normalization: Literal["fitted"] = "fitted"
+    steps: PositiveInt = 1000
+    batch_size: PositiveInt = 256
+    learning_rate: PositiveFloat = 1e-2
+    weight_decay: NonNegativeFloat = 0.1
+
+
+class LinearSettings(_LinearSettings):
+    module = "linear"
+    medium = "values"
+    model: Literal["linear"] = "linear"
+
+
+class SpectralSettings(_LinearSettings):
+    module = "spectral"
+    medium = "signal"
+    model: Literal["spectral"] = "spectral"
+    frame: int = Field(256, ge=8, le=65536)
+    bands: int = Field(16, ge=1, le=512)
+    stretches: int = Field(5, ge=1, le=100)
+
+
+class TfIdfSettings(TrainedSettings):
+    module = "tfidf"
+    medium = "text"
+    model: Literal["tfidf"] = "tfidf"
+    vocabulary: int = Field(20_000, ge=1, le=1_000_000)
+    steps: PositiveInt = 500
+    batch_size: PositiveInt = 128
+    learning_rate: PositiveFloat = 2e-2
+
+
 def choice_of(models: Sequence[type[ModelSettings]]) -> Any:
     """The type of a `baseline` section that names one of `models`, by default the first."""
-    default = models[0].model_fields["model"].default
+    default = models[0].model_fields["model"].default if models else "none"
 
     def with_model(given: Any) -> Any:
         if not isinstance(given, dict):
@@ -128,5 +183,7 @@ def choice_of(models: Sequence[type[ModelSettings]]) -> Any:
         # Switching a model off should not mean deleting its settings.
         return {"model": "none"} if given.get("model") == "none" else {"model": default, **given}
 
+    if not models:
+        return Annotated[NoModel, BeforeValidator(with_model)]
     either = reduce(or_, [*models, NoModel])
     return Annotated[either, Field(discriminator="model"), BeforeValidator(with_model)]

@@ -1,7 +1,7 @@
 """The one training loop. It is handed a fold's cache, and can reach nothing else."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
@@ -27,26 +27,39 @@ class Checkpoint:
 @dataclass(frozen=True)
 class Trained:
     weights: dict[str, torch.Tensor]
-    selected: Checkpoint
+    selected: Checkpoint | None
     history: list[Checkpoint]
 
 
-def train(baseline: Baseline, cache: FoldCache, seed: int) -> Trained:
-    """Train, and keep the checkpoint with the best validation score; loss breaks ties."""
+def train(
+    baseline: Baseline, cache: FoldCache, seed: int, start: Mapping[str, torch.Tensor] | None = None
+) -> Trained:
+    """Train, and keep the checkpoint with the best validation score; loss breaks ties.
+
+    Without a validation part it is the last. `start` holds the weights of an earlier step.
+    """
     torch.manual_seed(seed)
     network = baseline.network(len(cache.classes), cache.statistics).to(best_device())
+    if start:
+        network.load_state_dict(start)
     history: list[Checkpoint] = []
     with _threads(baseline):
         part = baseline.fit(network, cache.train, best_device())
         for step in _steps_to_validate(baseline, network, part, seed):
+            if not len(cache.val.inputs):
+                continue
             figures = baseline.validate(outputs_of(baseline, network, cache.val), cache.val)
             if not np.isfinite(figures).all():
                 raise InputError(f"Training diverged by step {step}. Lower baseline.learning_rate.")
             history.append(Checkpoint(step, *(round(figure, 6) for figure in figures)))
             selected = max(history, key=lambda each: (each.val_score, -each.val_loss))
             if selected is history[-1]:
-                weights = {k: v.cpu().clone() for k, v in network.state_dict().items()}
-    return Trained(weights, selected, history)
+                weights = _copy_of(network)
+    return Trained(weights, selected, history) if history else Trained(_copy_of(network), None, [])
+
+
+def _copy_of(network: nn.Module) -> dict[str, torch.Tensor]:
+    return {name: tensor.cpu().clone() for name, tensor in network.state_dict().items()}
 
 
 def outputs_of(baseline: Baseline, network: nn.Module, part: Part) -> Iterator[np.ndarray]:

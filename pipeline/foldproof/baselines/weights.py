@@ -43,7 +43,7 @@ def restore(path: Path, baseline: Baseline) -> tuple[nn.Module, Stamp]:
     blank = Statistics([0.0] * stamp.channels, [1.0] * stamp.channels)
     network = baseline.network(len(stamp.classes), blank)
     found, expected = (
-        {name: tensor.shape for name, tensor in each.items()}
+        {name: name.endswith("_extra_state") or tensor.shape for name, tensor in each.items()}
         for each in (weights, network.state_dict())
     )
     if found != expected or stamp.backbone_sha != baseline.backbone.sha:

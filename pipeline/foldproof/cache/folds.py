@@ -5,12 +5,13 @@ Inputs are named by hash and read from the store, since a copy for each fold wou
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldproof.cache.inputs import Arrays, Inputs, Statistics, StoredArrays
+from foldproof.cache.inputs import Arrays, Inputs, Statistics
 from foldproof.episodes import Candidates, Episode
 from foldproof.errors import CheckError
 from foldproof.files import read_json, write_json
@@ -60,7 +61,9 @@ def read_fold_cache(folder: Path, inputs: Inputs, train_fingerprint: str) -> Fol
             f"{folder}: expected a cache of {expected}, found one of {found}. Run `dvc repro -f`."
         )
     # Training on episodes reads few images, and each seldom.
-    hold = (lambda arrays: arrays) if stored["train"]["candidates"] else StoredArrays.held_if_small
+    hold = (
+        (lambda arrays: arrays) if stored["train"]["candidates"] else methodcaller("held_if_small")
+    )
     train, val = (
         Part(
             hold(inputs.arrays(stored[name]["shas"])),

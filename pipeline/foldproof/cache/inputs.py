@@ -1,6 +1,5 @@
 """Arrays that depend on one raw file alone, and so may be shared by every fold and version."""
 
-import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -12,6 +11,7 @@ import PIL
 import psutil
 from PIL import Image, ImageStat
 
+from foldproof.arrays import from_bytes, to_bytes
 from foldproof.errors import InputError
 from foldproof.images import DECODER_VERSION
 from foldproof.parallel import map_chunks
@@ -47,6 +47,8 @@ class StoredArrays:
         return np.stack([self._as_array(value)[*inner] for value in values])
 
     def held_if_small(self) -> "Arrays":
+        if not len(self):
+            return self
         first = self[:1]
         if first.nbytes * len(self) > min(_MOST_BYTES_HELD, psutil.virtual_memory().available / 2):
             return self
@@ -55,7 +57,7 @@ class StoredArrays:
     def _as_array(self, value: bytes | None) -> np.ndarray:
         if value is None:
             raise InputError(f"{self._shelf.path} changed during this run. Run it again.")
-        return np.load(io.BytesIO(value))
+        return from_bytes(value)
 
 
 Arrays = np.ndarray | StoredArrays
@@ -70,7 +72,7 @@ class Inputs(ABC):
         self._moments: dict[str, np.ndarray] = {}
 
     @abstractmethod
-    def _compute(self, files: Sequence[RawFile]) -> Iterator[np.ndarray]:
+    def _compute(self, files: Sequence[RawFile]) -> Iterator[Any]:
         """Yield stacked arrays for consecutive chunks of `files`."""
 
     def prepare(self, files: Sequence[RawFile]) -> int:
@@ -80,7 +82,7 @@ class Inputs(ABC):
         missing = [file for file, value in zip(distinct.values(), stored, strict=True) if not value]
         shas = (file.sha for file in missing)
         for chunk in self._compute(missing) if missing else ():
-            self._shelf.put([(next(shas), _to_bytes(array)) for array in chunk])
+            self._shelf.put([(next(shas), to_bytes(array)) for array in chunk])
         return len(missing)
 
     def arrays(self, shas: Sequence[str]) -> StoredArrays:
@@ -131,9 +133,3 @@ def _two_pixels(files: Sequence[RawFile]) -> np.ndarray:
 
 def load_pixels(files: Sequence[RawFile], size: int) -> np.ndarray:
     return np.array([file.image().resize((size, size), Image.Resampling.BICUBIC) for file in files])
-
-
-def _to_bytes(array: np.ndarray) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, array)
-    return buffer.getvalue()

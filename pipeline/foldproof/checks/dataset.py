@@ -6,17 +6,28 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
+from foldproof.boxes import convert as placing
 from foldproof.checks.findings import Finding
+from foldproof.manifest.boxes import NO_ANNOTATION
 from foldproof.manifest.classes import NO_CLASS
-from foldproof.manifest.tables import Manifest
+from foldproof.manifest.groups import entity_columns
+from foldproof.manifest.tables import Manifest, domains_at
 from foldproof.masks import IGNORE
-from foldproof.masks.convert import BROKEN_MASK, NO_MASK, WRONG_SIZE
+from foldproof.masks.convert import BROKEN_MASK, NO_MASK, WRONG_GRID, WRONG_SIZE
 from foldproof.readers.ids import composed
 from foldproof.text import counted
 
 TINY_SIDE = 32
 HUGE_PIXELS = 25_000_000
 LARGE_GROUP = 30
+_BOX_PROBLEMS = {
+    placing.EMPTY: "with a box of no width or height",
+    placing.INVERTED: "with a box that ends before it starts",
+    placing.OUTSIDE: "with a box that leaves the frame",
+    placing.WRONG_SIZE: "whose annotation states another size",
+    placing.TURNED: "that EXIF turns, with boxes on the stored pixels",
+    placing.UNKNOWN_FRAME: "that EXIF turns, with boxes that fit both ways",
+}
 
 # A code, what is counted, what is wrong with it, and the names concerned.
 _Problem = tuple[str, str, str, pd.Index | list[str]]
@@ -38,25 +49,29 @@ def _problems(manifest: Manifest) -> Iterator[_Problem]:
     readable = samples[samples.err == ""]
     yield "broken-file", "file", "that cannot be read", samples.index[samples.err != ""]
 
-    tiny = readable[["width", "height"]].min(axis=1) < TINY_SIDE
+    tiny = readable[["width", "height"]].min(axis=1).between(1, TINY_SIDE - 1)
     yield "tiny-image", "image", f"under {TINY_SIDE} pixels on a side", readable.index[tiny]
     huge = readable.width * readable.height > HUGE_PIXELS
     yield "huge-image", "image", f"over {HUGE_PIXELS:,} pixels", readable.index[huge]
 
     usable = samples[samples.unusable == ""]
-    disputed = usable.groupby("dup_group").class_id.transform("nunique") > 1
+    disputed = (
+        usable.class_id.where(usable.class_id != NO_CLASS)
+        .groupby(usable.dup_group)
+        .transform("nunique")
+        > 1
+    )
     yield "conflicting-labels", "sample", "with a copy in another class", usable.index[disputed]
     yield "case-collision", "path", "differing only in letter case", _collisions(samples.rel_path)
 
     if manifest.areas is not None:
         yield from _mask_problems(manifest, manifest.areas)
-    elif len(manifest.classes):
+    elif manifest.boxes is not None:
+        yield from _box_problems(manifest, manifest.boxes)
+    elif manifest.target == "classes" and len(manifest.classes):
         unlabelled = samples.index[samples.class_id == NO_CLASS]
         yield "missing-class", "sample", "without a class", unlabelled
-    declared = usable.declared_group != ""
-    # Among several sources, one may have no ids at all; the verdict says so.
-    expects_one = declared.groupby(usable.get("source", declared | True)).transform("any")
-    yield "missing-group", "sample", "without a group id", usable.index[expects_one & ~declared]
+    yield from _id_problems(manifest)
     notes = manifest.notes
     yield "unknown-group-row", "row", "of groups.csv naming no sample", notes["unknown_group_rows"]
     crowded = usable.dup_group.map(usable.dup_group.value_counts()) > LARGE_GROUP
@@ -77,7 +92,38 @@ def _problems(manifest: Manifest) -> Iterator[_Problem]:
         "judged different, yet joined through other copies",
         joined,
     )
-    yield "ignored-image", "image", "that no source matches", notes["ignored_images"]
+    yield "ignored-image", manifest.medium.noun, "that no source matches", notes["ignored_images"]
+
+
+def _id_problems(manifest: Manifest) -> Iterator[_Problem]:
+    samples, kinds = manifest.members, entity_columns(manifest.samples)
+    declared = samples[kinds or ["declared_group"]] != ""
+    # Among several sources, one may have no ids at all; the verdict says so.
+    expected = declared.groupby(samples.get("source", samples.err)).transform("any")
+    lacking = samples.index[(expected & ~declared).any(axis=1)]
+    yield "missing-group", "sample", "with an empty id" if kinds else "without a group id", lacking
+    if manifest.target != "identities":
+        grouped = samples[samples.declared_group != ""]
+        spread = (
+            domains_at(grouped.domain_id, 1).groupby(grouped.declared_group).transform("nunique")
+        )
+        yield (
+            "group-in-several-domains",
+            "sample",
+            "in a group that spans domains",
+            grouped.index[spread > 1],
+        )
+
+
+def _box_problems(manifest: Manifest, boxes: pd.DataFrame) -> Iterator[_Problem]:
+    samples, notes = manifest.by_id, manifest.notes
+    unmarked = samples.index[samples.excluded == NO_ANNOTATION]
+    yield "missing-annotation", "image", "without an annotation", unmarked
+    yield "orphan-annotation", "annotation", "without an image", notes["orphan_boxes"]
+    usable = samples.index[(samples.unusable == "") & (samples.boxes_sha != "")]
+    yield "no-objects", "image", "without objects", usable.difference(boxes.sample_id)
+    for code, ids in notes["box_problems"].items():
+        yield code, "image", _BOX_PROBLEMS[code], ids
 
 
 def _mask_problems(manifest: Manifest, areas: pd.DataFrame) -> Iterator[_Problem]:
@@ -86,16 +132,25 @@ def _mask_problems(manifest: Manifest, areas: pd.DataFrame) -> Iterator[_Problem
         ("missing-mask", "without a mask", NO_MASK),
         ("broken-mask", "whose mask cannot be read", BROKEN_MASK),
         ("mask-size-mismatch", "whose mask has another size", WRONG_SIZE),
+        ("mask-grid-mismatch", "whose mask has another spacing or position", WRONG_GRID),
     ):
-        yield code, "image", problem, samples.index[samples.excluded == reason]
+        yield code, manifest.medium.noun, problem, samples.index[samples.excluded == reason]
     yield "orphan-mask", "mask", "without an image", notes["orphan_masks"]
-    marked = areas.sample_id[~areas.class_id.isin((0, IGNORE))]
-    yield "empty-mask", "image", "with an empty mask", sorted(set(areas.sample_id) - set(marked))
+    # Where class 0 is a class like any other, such as the sky, it marks something too.
+    has_ground = len(manifest.classes) == 2 or len(manifest.object_classes) < len(manifest.classes)
+    marked = areas.sample_id[~areas.class_id.isin((0, IGNORE) if has_ground else (IGNORE,))]
+    yield (
+        "empty-mask",
+        manifest.medium.noun,
+        "with an empty mask",
+        sorted(set(areas.sample_id) - set(marked)),
+    )
     yield "inverted-mask", "image", "whose mask is probably inverted", notes["inverted_masks"]
 
 
 def _collisions(paths: pd.Series) -> list[str]:
     """Files, and folders, that a case-insensitive disk would take for one."""
+    paths = paths.drop_duplicates()
     folders = {path.rpartition("/")[0] for path in paths.tolist()}
     folders |= {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
     spellings = defaultdict(list)

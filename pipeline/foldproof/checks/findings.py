@@ -36,6 +36,9 @@ CODES = {
     "class-without-episodes": Kind("fault", "Raise `split.episodes`, in the next version."),
     "unfit-support": Kind("fault", _RESTORE),
     "ambiguous-query": Kind("fault", _RESTORE),
+    "tracklet-cut": Kind("fault", "Make each tracklet a query or a part of the gallery, not both."),
+    "shot-count": Kind("fault", _RESTORE),
+    "step-out-of-order": Kind("fault", _RESTORE),
     "held-out-domain-leak": Kind("fault", _RESTORE),
     "empty-part": Kind("fault", "Give the part some samples."),
     "no-test-part": Kind("fault", "Hold out a part that neither training nor selection sees."),
@@ -59,6 +62,24 @@ CODES = {
     "mask-size-mismatch": Kind("warning", "Splits withhold them. Export both at one size."),
     "empty-mask": Kind("warning", "They are scored as images with nothing to find."),
     "inverted-mask": Kind("warning", "Correct them, or set the source's `mask_values: inverted`."),
+    "mask-grid-mismatch": Kind("warning", "Splits withhold them. Resample each mask to its image."),
+    "missing-annotation": Kind("warning", "Splits withhold them. Add theirs, if only empty ones."),
+    "orphan-annotation": Kind("warning", "Check that their images were left out on purpose."),
+    "no-objects": Kind("warning", "They are kept, and any detection in them is a false one."),
+    "empty-box": Kind("warning", "The boxes are left out, and their images kept."),
+    "inverted-box": Kind("warning", "Splits withhold them. Check the convention of the boxes."),
+    "box-out-of-frame": Kind(
+        "warning", "Boxes are clipped, and an image with one wholly outside is withheld."
+    ),
+    "box-size-mismatch": Kind("warning", "Splits withhold them. Were the images resized?"),
+    "boxes-turned": Kind("warning", "Their boxes were turned with them. Look at the report."),
+    "box-orientation-unknown": Kind(
+        "warning", "Splits withhold them. Set the source's `box_frame` to `upright` or `stored`."
+    ),
+    "query-without-match": Kind("warning", "They are not scored, as is usual."),
+    "group-in-several-domains": Kind(
+        "warning", "Each stays on one side. If domains number their own, set `group_scope: domain`."
+    ),
     "tiny-image": Kind("warning", "Check that they are not icons or thumbnails."),
     "huge-image": Kind("warning", "They are slow to read; check that they belong here."),
     "conflicting-labels": Kind("warning", "Correct or exclude the wrongly labelled ones."),

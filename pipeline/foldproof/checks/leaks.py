@@ -8,9 +8,11 @@ import pandas as pd
 
 from foldproof.checks.episodes import check_episodes
 from foldproof.checks.findings import Finding, Problem
+from foldproof.checks.roles import check_queries, check_shots, check_steps
 from foldproof.links.groups import linked_sets
+from foldproof.manifest.groups import entity_columns
 from foldproof.manifest.tables import Manifest
-from foldproof.splits.model import EXTERNAL, IN_NO_LIST, Fold
+from foldproof.splits.model import EXTERNAL, IN_NO_LIST, UNSEEN, Fold
 from foldproof.text import counted
 
 
@@ -20,6 +22,7 @@ class _View:
     fold: Fold
     samples: pd.DataFrame
     placed: pd.DataFrame
+    folds: Mapping[str, Fold]
 
 
 def check_folds(
@@ -30,7 +33,7 @@ def check_folds(
     in_folds: dict[tuple[str, str], list[str]] = defaultdict(list)
     samples = with_linked_sets(manifest)
     for name, fold in folds.items():
-        view = _View(manifest, fold, samples, place(samples, fold))
+        view = _View(manifest, fold, samples, place(samples, fold), folds)
         for code, problem, ids in (found for check in _CHECKS for found in check(view)):
             if ids is None or len(ids):
                 affected[code, problem].update(() if ids is None else ids)
@@ -47,24 +50,26 @@ def check_folds(
 
 def not_checked(manifest: Manifest) -> list[str]:
     """What a clean verdict does not cover."""
-    searched, samples = manifest.notes["searched"], manifest.by_id
-    lacking = samples.declared_group[samples.unusable == ""] == ""
+    searched, lacking = manifest.notes["searched"], manifest.members.declared_group == ""
     which = "" if lacking.all() else f" for {counted(int(lacking.sum()), 'sample')}"
     gaps = {
-        "the search for edited copies is off": not searched["near"],
-        "the search for runs of frames is off": not searched["sequences"],
+        "the search for edited copies is off": not searched.get("near", True),
+        "the search for runs of frames is off": not searched.get("sequences", True),
         f"no patient or video ids declared{which}": lacking.any(),
     }
-    return [gap for gap, applies in gaps.items() if applies]
+    return [*manifest.medium.gaps, *(gap for gap, applies in gaps.items() if applies)]
 
 
 def with_linked_sets(manifest: Manifest) -> pd.DataFrame:
-    """The samples, with the `picture` that each is a copy of, and any `run` that it belongs to."""
+    """The samples, with the `original` and the `picture` that each is an exact and an edited
+    copy of, and any `run` that it belongs to.
+    """
     samples, links = manifest.by_id, manifest.links
     in_run = links.kind == "sequence"
     # A copy of a frame belongs to that frame's run.
     linked = pd.Series(linked_sets(samples.index, links), samples.index)
     return samples.assign(
+        original=linked_sets(samples.index, links[links.kind == "exact"]),
         picture=linked_sets(samples.index, links[~in_run]),
         run=linked.where(linked.isin(linked[links.a[in_run]]), ""),
     )
@@ -79,7 +84,7 @@ def place(samples: pd.DataFrame, fold: Fold) -> pd.DataFrame:
 def _parts_are_distinct(view: _View) -> Iterator[Problem]:
     fold, placed = view.fold, view.placed
     for part, ids in fold.parts.items():
-        if not ids:
+        if not ids and part in fold.needed_parts:
             yield (
                 "no-test-part" if part == "test" else "empty-part",
                 f"the {part} part is empty",
@@ -99,8 +104,11 @@ def _parts_are_distinct(view: _View) -> Iterator[Problem]:
 def _groups_are_whole(view: _View) -> Iterator[Problem]:
     placed = view.placed
     # Hashes, links and declared ids are compared directly, in case the manifest's groups are wrong.
-    copies, near = _crossing(placed, "sha"), _crossing(placed, "picture", differing_in="sha")
-    frames, declared = _crossing(placed, "run"), _crossing(placed, "declared_group")
+    copies = _crossing(placed, "sha") | _crossing(placed, "original")
+    near, frames = _crossing(placed, "picture", differing_in="original"), _crossing(placed, "run")
+    declared = _crossing(placed, "declared_group")
+    for kind in entity_columns(placed):
+        declared |= _crossing(placed, kind)
     explained = placed.group.isin(placed.group[copies | near | frames | declared])
     chained = _crossing(placed, "group") & ~explained
     ids = placed.sample_id
@@ -128,7 +136,7 @@ def _held_out_domains_stay_out(view: _View) -> Iterator[Problem]:
         # External domains share the test part with the others' held-out samples.
         wrong = (
             inside & (placed.part != "test")
-            if part == EXTERNAL
+            if part in (EXTERNAL, UNSEEN)
             else inside != (placed.part == part)
         )
         stray = placed.sample_id[wrong]
@@ -157,4 +165,7 @@ _CHECKS: list[Callable[[_View], Iterator[Problem]]] = [
     _held_out_domains_stay_out,
     _every_sample_is_accounted_for,
     lambda view: check_episodes(view.manifest, view.fold),
+    lambda view: check_queries(view.samples, view.fold),
+    lambda view: check_shots(view.placed, view.fold),
+    lambda view: check_steps(view.placed, view.fold, view.folds),
 ]

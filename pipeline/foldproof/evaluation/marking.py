@@ -13,12 +13,13 @@ from foldproof.text import counted, some_of
 
 def mark(task: Task, exam: Exam, answers: Iterable[tuple[str, Any]], seed: int) -> pd.DataFrame:
     """A row for each unit of the exam, in its order, whatever the order of the answers."""
-    rows = {
-        unit.Index: task.row(exam, unit, task.accepted(exam, unit, answer))
-        for unit, answer in each_once(exam, answers)
-    }
-    marked = pd.DataFrame([rows[key] for key in exam.units.index], index=exam.units.index)
-    return exam.units.assign(seed=seed).join(marked)
+    rows = _rows(task, exam, each_once(exam, answers))
+    return exam.units.assign(seed=seed).join(rows, how="inner")
+
+
+def _rows(task: Task, exam: Exam, answers: Iterable[tuple[Any, Any]]) -> pd.DataFrame:
+    rows = task.rows(exam, ((unit, task.accepted(exam, unit, given)) for unit, given in answers))
+    return pd.DataFrame(list(rows.values()), list(rows))
 
 
 def each_once(exam: Exam, answers: Iterable[tuple[str, Any]]) -> Iterator[tuple[Any, Any]]:
@@ -55,14 +56,8 @@ def check_truth(task: Task, exam: Exam) -> None:
     questions = exam.units.drop_duplicates(
         exam.units.columns.intersection(["sample_id", "class_names"])
     )
-    rows = [
-        {
-            **unit._asdict(),
-            **task.row(exam, unit, task.accepted(exam, unit, task.truth(exam, unit))),
-        }
-        for unit in questions.itertuples()
-    ]
-    if (found := task.score(pd.DataFrame(rows))) != 1:
+    rows = _rows(task, exam, ((unit, task.truth(exam, unit)) for unit in questions.itertuples()))
+    if (found := task.score(questions.join(rows, how="inner"))) != 1:
         raise CheckError(
             f"Fold {exam.fold_name}: expected the ground truth to score 1 [truth-not-perfect], "
             f"found {found}. No score can be trusted here; please report this as a fault."

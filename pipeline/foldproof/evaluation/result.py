@@ -10,12 +10,16 @@ from foldproof import __version__
 from foldproof.benchmark import Benchmark
 from foldproof.checks.leaks import not_checked
 from foldproof.csvfiles import write_csv
-from foldproof.files import empty_folder, write_json
+from foldproof.files import empty_folder, write_json, write_text
 from foldproof.hashing import hash_file, hash_folder, hash_value
 from foldproof.project import metrics_of
 from foldproof.scoring.summary import rounded
 from foldproof.splits.model import EXTERNAL, Split
 from foldproof.tasks.base import Scores
+from foldproof.text import counted
+
+ONE_WAY = "with two domains, each score measures one-way transfer, not generalisation"
+_MOST_FOLDS = 12
 
 
 def describe_protocol(benchmark: Benchmark) -> dict[str, Any]:
@@ -37,7 +41,10 @@ def describe_protocol(benchmark: Benchmark) -> dict[str, Any]:
     if benchmark.manifest.areas is not None:
         trained = [id_ for fold in split.folds.values() for id_ in fold.train]
         about["annotations"] = ";".join(sorted(set(benchmark.manifest.by_id.source[trained])))
-    if benchmark.settings.split.is_episodic:
+    crosses = any(fold.held_out or fold.role for fold in split.folds.values())
+    if crosses and benchmark.domains[benchmark.manifest.members.index].nunique() == 2:
+        about["transfer"] = ONE_WAY
+    if benchmark.task.unit == "episode":
         about["episodes"] = _episode_choices(split)
     fingerprint = hash_value([split.fingerprint, benchmark.settings.task, scoring])
     return {"split": about, "scoring": {**scoring, "fingerprint": fingerprint}}
@@ -63,7 +70,10 @@ def write_result(
     for name, tables in (("tables", scores.tables), ("plots", scores.plots)):
         empty_folder(folder / name)
         for title, table in tables.items():
-            write_csv(folder / name / f"{title}.csv", table)
+            if isinstance(table, str):
+                write_text(folder / name / f"{title}.svg", table)
+            else:
+                write_csv(folder / name / f"{title}.csv", table)
         if not tables:
             # git keeps no empty folder, and DVC would take it for a lost output.
             (folder / name / ".gitkeep").touch()
@@ -90,7 +100,9 @@ def write_result(
 
 def summary(metrics: Mapping[str, Any]) -> str:
     if "headline" not in metrics:
-        return "No baseline is set: the metrics describe the split alone."
+        return (
+            "No baseline is set: the metrics describe the split alone; `score` takes your model's."
+        )
     headline, split = metrics["headline"], metrics["split"]
     metric = headline["metric"]
     limits = "too few groups for an interval"
@@ -105,8 +117,26 @@ def summary(metrics: Mapping[str, Any]) -> str:
             for name, each in metrics.get(section, {}).items()
             if metric in each
         ]
-        if len(figures) > 1 and "  " + "  ".join(figures) not in lines:
+        if 1 < len(figures) <= _MOST_FOLDS and "  " + "  ".join(figures) not in lines:
             lines.append("  " + "  ".join(figures))
+    if ranks := [f"{k.replace('_', '-')} {v:.4f}" for k, v in headline.items() if "rank_" in k]:
+        lines.append("  " + "  ".join(ranks))
+    if headline.get("draw_deviation") is not None:
+        lines.append(
+            f"  the mean of {headline['draws']} draws, from {headline['draw_low']:.4f} to "
+            f"{headline['draw_high']:.4f}; standard deviation {headline['draw_deviation']:.4f}"
+        )
+    if "forgetting" in headline:
+        lines.append(f"  after the last step; forgetting {headline['forgetting']:.4f}")
+    if patients := metrics.get("per_patient"):
+        voted = (
+            f", by vote {patients['voted_accuracy']:.4f}" if "voted_accuracy" in patients else ""
+        )
+        lines.append(f"  per patient {patients['accuracy']:.4f}{voted}")
+    if silent := metrics.get("pooled", {}).get("without_detections"):
+        lines.append(f"  {counted(silent, 'image')} had no detections")
+    if "transfer" in split:
+        lines.append(f"  {split['transfer']}")
     for shots, each in metrics.get("shots", {}).items():
         lines.append(f"  {shots}-shot {each[metric]:.4f}")
     if omitted := split.get("episodes", {}).get("omitted_classes"):

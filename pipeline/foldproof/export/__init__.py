@@ -10,7 +10,14 @@ from foldproof.files import replacing_folder
 if TYPE_CHECKING:
     from foldproof.benchmark import Benchmark
 
-FORMATS = {"lists": "lists", "csv": "tables", "folders": "folders", "nnunet": "nnunet"}
+FORMATS = {
+    "lists": "lists",
+    "csv": "tables",
+    "folders": "folders",
+    "nnunet": "nnunet",
+    "coco": "coco",
+    "yolo": "yolo",
+}
 
 
 def export(benchmark: "Benchmark", format_name: str, out: Path) -> None:

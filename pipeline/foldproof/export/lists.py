@@ -9,9 +9,14 @@ from foldproof.predictions.model import write_stamp
 
 
 def write(benchmark: Benchmark, out: Path) -> None:
-    paths = benchmark.manifest.by_id.rel_path
+    samples = benchmark.manifest.by_id
+    # Rows and windows share their file, and go by their ids.
+    paths = samples.rel_path if samples.rel_path.is_unique else samples.sample_id
     for exam in exams(benchmark):
         folder = out / exam.fold_name
         write_text(folder / f"{exam.part}.txt", "".join(f"{path}\n" for path in paths[exam.ids]))
+        if exam.queries:
+            lines = "".join(f"{path}\n" for path in paths[exam.fold.queries[exam.part]])
+            write_text(folder / f"{exam.part}-queries.txt", lines)
         write_stamp(folder, benchmark, exam.fold_name)
     write_groups(out / "groups.csv", benchmark, dict(zip(paths, paths.index, strict=True)))

@@ -13,10 +13,14 @@ from foldproof.benchmark import Benchmark
 from foldproof.errors import InputError
 from foldproof.export.shared import Copier, refuse_episodes, write_decoded, write_groups
 from foldproof.files import write_text
+from foldproof.manifest.tables import Manifest
 from foldproof.masks import IGNORE
-from foldproof.masks.files import MaskFile, write_mask
+from foldproof.masks.files import MaskFile, is_volume, write_mask
 from foldproof.names import plain_names
 from foldproof.parts import PARTS
+from foldproof.rawfiles import RawFile
+from foldproof.text import some_of
+from foldproof.volumes import read_volume, write_volume
 
 
 def write(benchmark: Benchmark, out: Path) -> None:
@@ -24,7 +28,11 @@ def write(benchmark: Benchmark, out: Path) -> None:
     manifest, copier = benchmark.manifest, Copier()
     if manifest.areas is None:
         raise InputError("--format nnunet: expected a dataset with masks, found none. Use another.")
-    cases = plain_names(manifest.samples.sample_id.tolist())
+    cases, is_3d = (
+        plain_names(manifest.samples.sample_id.tolist()),
+        manifest.medium_name == "volume",
+    )
+    ending, channels = (".nii.gz", _channels(manifest)) if is_3d else (".png", ["R", "G", "B"])
     # It wants the name `background` for 0, and ignored pixels right after the last class.
     labels = {"background": 0, **dict(list(manifest.class_ids.items())[1:])}
     ignore = len(labels)
@@ -33,21 +41,24 @@ def write(benchmark: Benchmark, out: Path) -> None:
     for number, (name, fold) in enumerate(benchmark.split.folds.items(), 1):
         root, places = out / f"Dataset{number:03}_{benchmark.name}-{titles[name]}", {}
         for exam in (benchmark.exam(name, part) for part in PARTS):
-            for id_, file in zip(
-                exam.samples, benchmark.raw_files(list(exam.samples)), strict=True
-            ):
-                place = f"{'imagesTs' if exam.part == 'test' else 'imagesTr'}/{cases[id_]}_0000.png"
-                if place not in places:
-                    places[place] = id_
-                    copier.put(file, root / place, partial(write_decoded, file))
-                    if exam.part != "test":
-                        mask, path = exam.mask_file(id_), root / f"labelsTr/{cases[id_]}.png"
-                        copier.put(mask, path, partial(_write_labels, mask, ignore))
+            folder, ids = "imagesTs" if exam.part == "test" else "imagesTr", list(exam.samples)
+            for id_, file in zip(ids, benchmark.raw_files(ids), strict=True):
+                if f"{folder}/{cases[id_]}_0000{ending}" in places:
+                    continue
+                for at in range(len(channels) if is_3d else 1):
+                    places[place := f"{folder}/{cases[id_]}_{at:04}{ending}"] = id_
+                    write = (
+                        partial(_write_channel, file, at) if is_3d else partial(write_decoded, file)
+                    )
+                    copier.put((file, at), root / place, write)
+                if exam.part != "test":
+                    mask, path = exam.mask_file(id_), root / f"labelsTr/{cases[id_]}{ending}"
+                    copier.put(mask, path, partial(_write_labels, mask, ignore))
         dataset = {
-            "channel_names": {"0": "R", "1": "G", "2": "B"},
+            "channel_names": dict(enumerate(channels)),
             "labels": labels,
             "numTraining": len({*fold.train, *fold.val}),
-            "file_ending": ".png",
+            "file_ending": ending,
             "fold": name,
             "train_fingerprint": benchmark.split.train_fingerprint(name),
         }
@@ -57,6 +68,24 @@ def write(benchmark: Benchmark, out: Path) -> None:
         write_groups(root / "groups.csv", benchmark, places)
 
 
+def _channels(manifest: Manifest) -> list[str]:
+    """nnU-Net standardises each scan by itself under any name but CT."""
+    if len(counts := sorted(set(manifest.members.channels))) > 1:
+        raise InputError(
+            f"--format nnunet: expected as many channels in every scan, found {some_of(counts)}."
+        )
+    return [f"channel{number}" for number in range(int(counts[0]))]
+
+
+def _write_channel(file: RawFile, channel: int, path: Path) -> None:
+    volume = read_volume(file.read())
+    voxels = volume.voxels.reshape(*volume.voxels.shape[:3], -1)[..., channel]
+    write_volume(path, volume._replace(voxels=voxels))
+
+
 def _write_labels(file: MaskFile, ignore: int, path: Path) -> None:
-    ids = file.read()
-    write_mask(path, np.where(ids == IGNORE, ignore, ids).astype(np.uint8))
+    ids = np.where((ids := file.read()) == IGNORE, ignore, ids).astype(np.uint8)
+    if is_volume(path.name):
+        write_volume(path, read_volume(file.path, header_only=True)._replace(voxels=ids))
+    else:
+        write_mask(path, ids)

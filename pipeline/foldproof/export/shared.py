@@ -20,7 +20,7 @@ def exams(benchmark: Benchmark) -> Iterator[Exam]:
 
 
 def refuse_episodes(benchmark: Benchmark, format_name: str) -> None:
-    if benchmark.task.is_episodic:
+    if benchmark.task.unit == "episode":
         raise InputError(
             f"--format {format_name}: expected a benchmark of samples, found one of episodes, "
             "which it cannot hold. Use --format csv."
@@ -33,6 +33,14 @@ def write_groups(path: Path, benchmark: Benchmark, places: Mapping[str, str]) ->
     write_csv(
         path, pd.DataFrame({"path": list(places), "group": groups, "of": list(places.values())})
     )
+
+
+def copy_file(file: RawFile, path: Path) -> None:
+    if file.span:
+        path.write_bytes(file.read())
+    else:
+        file.verify()
+        shutil.copyfile(file.path, path)
 
 
 def write_decoded(file: RawFile, path: Path) -> None:

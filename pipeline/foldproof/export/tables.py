@@ -13,8 +13,14 @@ from foldproof.tasks.exam import Exam
 
 
 def write(benchmark: Benchmark, out: Path) -> None:
-    write_csv(out / "samples.csv", pd.concat(_samples(e, out) for e in exams(benchmark)).fillna(""))
-    if benchmark.task.is_episodic:
+    write_csv(
+        out / "samples.csv",
+        pd.concat(_samples(benchmark, e, out) for e in exams(benchmark)).fillna(""),
+    )
+    if (boxes := benchmark.manifest.boxes) is not None:
+        names = benchmark.manifest.classes.canonical_name
+        write_csv(out / "boxes.csv", boxes.assign(class_name=boxes.class_id.map(names)))
+    if benchmark.task.unit == "episode":
         roles = [
             {
                 "fold": exam.fold_name,
@@ -39,11 +45,15 @@ def _stamped(table: pd.DataFrame, exam: Exam) -> pd.DataFrame:
     return table.assign(**about)[[*about, *table.columns]]
 
 
-def _samples(exam: Exam, out: Path) -> pd.DataFrame:
+def _samples(benchmark: Benchmark, exam: Exam, out: Path) -> pd.DataFrame:
     samples = exam.manifest.by_id.loc[exam.ids]
-    target = ["class_id", "class_name"] if exam.manifest.areas is None else ["mask"]
+    target = {"masks": ["mask"], "boxes": []}.get(exam.manifest.target, ["class_id", "class_name"])
     table = samples.assign(path=samples.rel_path, domain=exam.domains[exam.ids].to_numpy())
     table = table[["sample_id", "path", "domain", "group", *target]]
+    if exam.manifest.medium_name == "text":
+        table["text"] = list(map(exam.manifest.medium.load, benchmark.raw_files(exam.ids)))
+    if exam.fold.queries:
+        table["role"] = [benchmark.task.item(exam, id_)["role"] for id_ in exam.ids]
     if "mask" in table and exam.fold.episodes and exam.part != "test":
         table = _without_test_classes(table, exam, out)
     return _stamped(table, exam)

@@ -87,7 +87,9 @@ def paired_change(first: Result, second: Result) -> Change | None:
     coarse = pd.Series(linked_sets(ids, pd.DataFrame({"a": leader, "b": both.sample_id})), ids)
     before, after = first.task.statistic(a), second.task.statistic(b)
     limits = interval(
-        both.sample_id.map(coarse), both.domain, lambda n: after(n[len(a) :]) - before(n[: len(a)])
+        both.sample_id.map(coarse),
+        first.task.strata(both),
+        lambda n: after(n[len(a) :]) - before(n[: len(a)]),
     )
     scores = first.task.score(a), second.task.score(b)
     return Change(scores[1] - scores[0], limits, scores, len(shared), coarse.nunique())

@@ -89,7 +89,7 @@ def _model(result: Result) -> dict[str, Any]:
         return {}
     return {
         **{f"baseline.{key}": value for key, value in result.provenance["baseline"].items()},
-        "the backbone's hash": result.provenance["backbone"]["sha"],
+        "the backbone's hash": (result.provenance["backbone"] or {}).get("sha"),
         "foldproof's version": result.provenance["foldproof"],
     }
 

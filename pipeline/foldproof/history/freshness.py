@@ -4,9 +4,9 @@ import pandas as pd
 
 from foldproof.errors import CheckError
 from foldproof.hashing import hash_value
+from foldproof.manifest.convert import CONVERSION_REASONS
 from foldproof.manifest.labels import read_labels, settle_class_sets
 from foldproof.manifest.tables import Manifest
-from foldproof.masks.convert import BROKEN_MASK, NO_MASK, WRONG_SIZE
 from foldproof.params import Params
 from foldproof.project import Project
 from foldproof.sources.walk import walk
@@ -19,14 +19,15 @@ def manifest_is_current(project: Project, dataset: str, manifest: Manifest) -> N
     settings, curated = Params(project.params).dataset(dataset), project.curated(dataset)
     labels = read_labels(settings, walk(project.raw(dataset)), curated)
     settle_class_sets(labels, settings.class_sets, curated)
-    columns = _DECLARED + ["annotation"] * (manifest.areas is not None)
+    stored = manifest.samples
+    columns = _DECLARED + ["annotation"] * ("annotation" in stored)
+    if settings.signal.window:
+        stored = stored.assign(sample_id=stored.sample_id.str.replace(r"#\d{8,}$", "", regex=True))
     before, now = (
         set(table.reindex(columns=columns).itertuples(index=False, name=None))
-        for table in (manifest.samples, labels.samples)
+        for table in (stored, labels.samples)
     )
-    changed = {row[0] for row in before ^ now} | (
-        _excluded(manifest.samples) ^ _excluded(labels.samples)
-    )
+    changed = {row[0] for row in before ^ now} | (_excluded(stored) ^ _excluded(labels.samples))
     reasons = {
         f"samples or their labels have changed ({some_of(sorted(changed), 3)})": changed,
         "the dataset's settings have changed": settings.fingerprint != manifest.notes["settings"],
@@ -38,4 +39,4 @@ def manifest_is_current(project: Project, dataset: str, manifest: Manifest) -> N
 
 
 def _excluded(samples: pd.DataFrame) -> set[str]:
-    return set(samples.sample_id[~samples.excluded.isin(["", NO_MASK, BROKEN_MASK, WRONG_SIZE])])
+    return set(samples.sample_id[~samples.excluded.isin(["", *CONVERSION_REASONS])])

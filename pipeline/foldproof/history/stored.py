@@ -18,7 +18,18 @@ from foldproof.splits.storage import read_split
 from foldproof.tasks import TASKS
 from foldproof.tasks.base import Task
 
-_TEXT = ("fold", "sample_id", "domain", "group", "episode_id", "class_name", "actual", "predicted")
+_TEXT = (
+    "fold",
+    "sample_id",
+    "domain",
+    "group",
+    "episode_id",
+    "class_name",
+    "actual",
+    "predicted",
+    "image",
+    "matches",
+)
 
 
 @dataclass(frozen=True)
@@ -65,8 +76,8 @@ def load_result(
             )
         rows = read_csv(files["scores"])
     rows = rows.assign(**{name: pd.to_numeric(rows[name]) for name in rows if name not in _TEXT})
-    task = TASKS[provenance["task"]](None)
-    return Result(label, metrics, provenance, split, task, task.headline_rows(rows))
+    task, final = TASKS[provenance["task"]](None), rows[rows.fold.isin(split.final_folds)]
+    return Result(label, metrics, provenance, split, task, task.headline_rows(final))
 
 
 def _at_revision(project: Project, path: Path, revision: str) -> bytes:

@@ -106,7 +106,8 @@ def _paragraph(comparisons: Sequence[Comparison]) -> str:
         protocols.setdefault(_protocol(result), []).append(result.label)
     stated = [f"{', '.join(labels)}: {protocol}" for protocol, labels in protocols.items()]
     baselines = {
-        f"The baseline is a {own['model']} on {own['backbone']} at {own['size']} pixels."
+        f"The baseline is a {own['model']}"
+        + (f" on {own['backbone']} at {own['size']} pixels." if "backbone" in own else " model.")
         for own in (result.provenance.get("baseline") for result in results)
         if own
     }
@@ -141,6 +142,7 @@ def _protocol(result: Result) -> str:
         f"{counted(len(split.folds), 'fold')} of on average {sizes['train']:,} training, "
         f"{sizes['val']:,} validation and {sizes['test']:,} test samples; {stated}. {leaking}"
         + f" Not checked: {about['not_checked'].replace(';', '; ')}." * bool(about["not_checked"])
+        + f" {about.get('transfer', '').capitalize()}." * ("transfer" in about)
         + " The dataset is incomplete." * (not about["complete"])
         + f" These classes are not tested: {omitted}." * bool(omitted)
     )

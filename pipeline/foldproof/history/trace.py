@@ -147,7 +147,11 @@ class _Chain:
             )
         named = [*zip(samples.rel_path, samples.sha, strict=True)]
         named += zip(samples.get("annotation", ()), samples.get("annotation_sha", ()), strict=True)
-        files = [RawFile(root / path, sha) for path, sha in named if sha]
+        shared = self._benchmark.manifest.notes.get("shared_files", {})
+        # A curated table is no raw file. What comes from it is read again below, and compared.
+        curated = {path.name for path in self._project.curated(dataset).rglob("*")}
+        hashes = {path: sha for path, sha in named if sha and path not in curated} | shared
+        files = [RawFile(root / path, sha) for path, sha in hashes.items()]
         _require_all(files)
         manifest_is_current(self._project, dataset, self._benchmark.manifest)
         yield f"{root}  {hash_value([file.sha for file in files])}  {counted(len(files), 'file')}"
@@ -168,7 +172,7 @@ def _altered(files: Sequence[RawFile | MaskFile]) -> list[Path]:
     altered = []
     for file in files:
         try:
-            file.read()
+            file.verify()
         except (CheckError, OSError):
             altered.append(file.path)
     return altered

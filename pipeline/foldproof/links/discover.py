@@ -1,6 +1,6 @@
 """All links of a dataset, with what people have declared and decided taken into account."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,15 +9,19 @@ import pandas as pd
 from foldproof.errors import InputError
 from foldproof.links.exact import exact_links
 from foldproof.links.groups import linked_sets
-from foldproof.links.near import near_links
-from foldproof.links.sequences import sequence_links
-from foldproof.links.settings import LinkSettings, Verdict
-from foldproof.links.thumbnails import Thumbnails
+from foldproof.links.settings import Verdict
 
 # Up to this many copies count as one picture in a run; more are probably frames themselves.
 _FEW_COPIES = 3
 # Neighbours in a run with at least this score are too alike to be from different videos.
 _SURELY_ONE_VIDEO = 0.9
+
+
+class Search(NamedTuple):
+    """`near` takes distinct samples, and the pairs of hashes that it must not link."""
+
+    near: Callable[[pd.DataFrame, Collection[tuple[str, str]]], pd.DataFrame]
+    sequences: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
 
 class Discovered(NamedTuple):
@@ -27,31 +31,43 @@ class Discovered(NamedTuple):
     contradictions: list[list[str]]
 
 
+def search_images(store: Path) -> Search:
+    from foldproof.links.near import near_links
+    from foldproof.links.sequences import sequence_links
+    from foldproof.links.thumbnails import Thumbnails
+
+    thumbnails = Thumbnails(store)
+    return Search(
+        lambda images, rejected: near_links(images, thumbnails, rejected),
+        lambda images: sequence_links(images, thumbnails),
+    )
+
+
 def discover_links(
-    readable: pd.DataFrame, settings: LinkSettings, verdicts: Sequence[Verdict], store: Path
+    readable: pd.DataFrame, search: Search, wanted: Mapping[str, bool], verdicts: Sequence[Verdict]
 ) -> Discovered:
-    thumbnails, by_id = Thumbnails(store), readable.set_index("sample_id")
+    by_id, same = readable.set_index("sample_id"), "likeness" if "likeness" in readable else "sha"
     verdicts = [v for v in verdicts if v.a in by_id.index and v.b in by_id.index]
     rejected = {(by_id.sha[v.a], by_id.sha[v.b]): v for v in verdicts if not v.same}
-    for verdict in (verdict for (a, b), verdict in rejected.items() if a == b):
+    for verdict in (v for v in rejected.values() if by_id[same][v.a] == by_id[same][v.b]):
         raise InputError(
             f"pairs.csv: expected {verdict.a} and {verdict.b} to differ, found the same bytes in "
             "both. Remove that row; exclusions.csv can leave one of them out."
         )
 
-    found = [exact_links(readable)]
+    found = [exact_links(readable, same)]
     if confirmed := [(*sorted((v.a, v.b)), "near", 1.0) for v in verdicts if v.same]:
         found.append(pd.DataFrame(confirmed, columns=found[0].columns))
-    if settings.near and len(distinct := readable.drop_duplicates("sha")) > 1:
-        found.append(near_links(distinct, thumbnails, rejected))
+    if wanted.get("near") and len(distinct := readable.drop_duplicates(same)) > 1:
+        found.append(search.near(distinct, rejected))
     copies = pd.concat(found).drop_duplicates(["a", "b"])
 
     runs = copies[:0]
-    if settings.sequences:
+    if wanted.get("sequences") and search.sequences:
         picture = pd.Series(linked_sets(by_id.index, copies), index=readable.index)
         is_extra = picture.duplicated() & (picture.map(picture.value_counts()) <= _FEW_COPIES)
         sources = readable[~is_extra].groupby("source")
-        runs = pd.concat([runs, *(sequence_links(images, thumbnails) for _, images in sources)])
+        runs = pd.concat([runs, *(search.sequences(images) for _, images in sources)])
         ends = zip(by_id.sha[runs.a], by_id.sha[runs.b], strict=True)
         runs = runs.loc[[(a, b) not in rejected and (b, a) not in rejected for a, b in ends]]
 

@@ -1,44 +1,76 @@
 """Labels and scanned files, put together as a manifest."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from foldproof.links.discover import discover_links
+from foldproof.links.discover import Search, discover_links, search_images
 from foldproof.links.groups import with_groups
 from foldproof.links.settings import Verdict
+from foldproof.manifest.groups import entity_columns
 from foldproof.manifest.labels import Labels
-from foldproof.manifest.scan import PROFILE, Record, scan
+from foldproof.manifest.scan import Record, scan
 from foldproof.manifest.settings import DatasetSettings, Expected
-from foldproof.manifest.tables import MASK_COLUMNS, SAMPLE_COLUMNS, Manifest, domains_at
+from foldproof.manifest.tables import SAMPLE_COLUMNS, TARGET_COLUMNS, Manifest, domains_at
+from foldproof.media import medium_named
+from foldproof.media.base import Medium
+from foldproof.media.contents import content_files
 from foldproof.names import name_key
 from foldproof.text import some_of
 
 
-def build_manifest(labels: Labels, settings: DatasetSettings, raw: Path, store: Path) -> Manifest:
-    listed = labels.samples
-    scanned = iter(scan(raw, listed.rel_path[listed.err == ""].tolist(), store))
-    records = pd.DataFrame([Record(err=err) if err else next(scanned) for err in listed.err])
-    samples = listed.drop(columns="err").join(records)
+def build_manifest(
+    labels: Labels, settings: DatasetSettings, raw: Path, converted: Path, store: Path
+) -> Manifest:
+    samples, medium = labels.samples, medium_named(labels.medium)
+    if labels.medium == "image":
+        scanned = iter(scan(raw, samples.rel_path[samples.err == ""].tolist(), store))
+        records = pd.DataFrame([Record(err=err) if err else next(scanned) for err in samples.err])
+        samples, search = samples.drop(columns="err").join(records), search_images(store)
+        more = ["tracklet", "sharpness"] if settings.identities else []
+    else:
+        samples = samples.assign(width=0, height=0, mode="", camera="")
+        search = Search(partial(_near_contents, medium, converted))
+        more = ["line"] * ("line" in samples) + ["content_sha", *medium.columns]
     readable = samples[samples.err == ""]
-    shown = readable if labels.areas is None else labels.areas
+    shown = next(each for each in (labels.areas, labels.boxes, readable) if each is not None)
     shown = shown[shown.class_id.isin(labels.classes.class_id)]
-
+    searched = {k: on for k, on in settings.links.model_dump().items() if k in medium.searches}
+    if settings.identities:
+        # People are declared, and neighbouring distractors must not become a run.
+        del searched["sequences"]
     verdicts = [Verdict(*each) for each in labels.notes["verdicts"]]
-    links, contradictions = discover_links(readable, settings.links, verdicts, store)
-    samples = with_groups(samples, links)
+    links, contradictions = discover_links(readable, search, searched, verdicts)
     notes = {
         **labels.notes,
         "settings": settings.fingerprint,
-        "searched": settings.links.model_dump(),
+        "searched": searched,
         "contradictions": contradictions,
         "shortfalls": _shortfalls(readable, shown.class_id.nunique(), settings.expect),
-        "profiles": {name: _profile(rows) for name, rows in readable.groupby("domain_id")},
+        "profiles": {name: medium.profile(rows) for name, rows in readable.groupby("domain_id")},
     }
     domains = _domain_table(samples, shown, len(labels.notes["domain_levels"]))
-    columns = SAMPLE_COLUMNS + MASK_COLUMNS * (labels.areas is not None)
-    return Manifest(samples[columns], domains, labels.classes, links, notes, labels.areas)
+    columns = [*SAMPLE_COLUMNS, *TARGET_COLUMNS[labels.target], *more, *entity_columns(samples)]
+    samples = with_groups(samples, links)[columns].round({"sharpness": 1})
+    return Manifest(samples, domains, labels.classes, links, notes, labels.areas, labels.boxes)
+
+
+def _near_contents(
+    medium: Medium, folder: Path, distinct: pd.DataFrame, rejected: Any
+) -> pd.DataFrame:
+    files = content_files(folder, distinct.content_sha.tolist())
+    pairs, shas = (
+        medium.near_links(distinct.sample_id.tolist(), files),
+        distinct.set_index("sample_id").sha,
+    )
+    kept = [
+        (a, b, "near", score)
+        for a, b, score in pairs
+        if not {(shas[a], shas[b]), (shas[b], shas[a])} & set(rejected)
+    ]
+    return pd.DataFrame(kept, columns=["a", "b", "kind", "score"]).astype({"score": float})
 
 
 def _domain_table(samples: pd.DataFrame, shown: pd.DataFrame, depth: int) -> pd.DataFrame:
@@ -72,13 +104,3 @@ def _shortfalls(readable: pd.DataFrame, classes: int, expect: Expected) -> list[
         *((f"in {d}", in_domain.get(name_key(d), 0), n) for d, n in expect.domains.items()),
     ]
     return [f"{found:,} of {n:,} {what}" for what, found, n in counts if n and found < n]
-
-
-def _profile(rows: pd.DataFrame) -> dict[str, Any]:
-    cameras = rows.camera[rows.camera != ""]
-    return {
-        **{name: round(float(rows[name].mean()), 2) for name in PROFILE},
-        "median_width": int(rows.width.median()),
-        "median_height": int(rows.height.median()),
-        "cameras": cameras.nunique(),
-    }

@@ -31,8 +31,9 @@ def number_classes(
     if unmapped := [spelling for spelling in spellings if name_key(meant[spelling]) not in ids]:
         raise InputError(
             f"Expected the classes {some_of(declared, 12)}, found also {some_of(unmapped, 12)} "
-            f"(as in {labels.index[labels == unmapped[0]][0]}). Add each to `classes` in "
-            f"params.yaml, or give it a row `alias,class` in the curated aliases.csv."
+            f"(as in {some_of(labels.index[labels.isin(unmapped)].unique(), 3)}). Add each to "
+            "`classes` or the source's `class_map` in params.yaml, or give it a row `alias,class` "
+            "in the curated aliases.csv."
         )
     id_of = {spelling: ids[name_key(meant[spelling])] for spelling in spellings}
     others: list[list[str]] = [[] for _ in declared]

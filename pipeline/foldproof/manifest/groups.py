@@ -1,12 +1,14 @@
-"""The patients or videos that sources and groups.csv declare."""
+"""The patients, videos and devices that sources and groups.csv declare, joined into groups."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from foldproof.errors import InputError
-from foldproof.manifest.settings import DatasetSettings
+from foldproof.links.groups import components
 from foldproof.names import usual_spellings
+from foldproof.sources.roles import ENTITY
 from foldproof.text import counted, some_of
 
 
@@ -20,14 +22,44 @@ def merged_groups(own: pd.Series, listed: dict[str, str], path: Path) -> list[st
     return [listed.get(sample_id, group) for sample_id, group in own.items()]
 
 
-def scoped_groups(groups: pd.Series, domains: pd.Series, settings: DatasetSettings) -> pd.Series:
+def entity_columns(samples: pd.DataFrame) -> list[str]:
+    return [name for name in samples if name.startswith(ENTITY)]
+
+
+def with_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFrame:
+    """`group` becomes `declared_group`. Samples that share an id of any kind share that."""
+    own, samples = samples.group, samples.drop(columns="group")
+    if not (kinds := entity_columns(samples)):
+        return samples.assign(declared_group=scoped_groups(own, samples.domain_id, scope))
+    if (own != "").any():
+        samples.insert(samples.columns.get_loc(kinds[0]), f"{ENTITY}group", own)
+    ids = {
+        kind: scoped_groups(samples[kind], samples.domain_id, scope or "global")
+        for kind in entity_columns(samples)
+    }
+    named = pd.concat(
+        (kind.removeprefix(ENTITY) + " " + each.reset_index(drop=True))[
+            (each != "").to_numpy()
+        ].sort_values()
+        for kind, each in ids.items()
+    )
+    # Ids come first among the nodes, so that each set is named after its first id.
+    node, names = pd.factorize(named)
+    first = components(len(names) + len(samples), node, len(names) + named.index.to_numpy())
+    joined = np.append(names, [""] * len(samples))[first[len(names) :]]
+    return samples.assign(**ids, declared_group=joined)
+
+
+def scoped_groups(groups: pd.Series, domains: pd.Series, scope: str | None) -> pd.Series:
     groups = groups.map(usual_spellings(groups))
+    if scope == "global" or not (groups != "").any():
+        return groups
     # A patient seen by two cameras of one site is one patient, so only the outer level scopes.
-    sites = domains.str.partition("/")[0]
-    if settings.group_scope == "domain":
+    sites = domains.map({name: name.partition("/")[0] for name in domains.unique()})
+    if scope == "domain":
         return (sites + "/" + groups).where(groups != "", "")
     spread = sites[groups != ""].groupby(groups).nunique()
-    if settings.group_scope is None and len(shared := spread.index[spread > 1]):
+    if len(shared := spread.index[spread > 1]):
         raise InputError(
             f"Expected each group id in one domain, found {counted(len(shared), 'id')} in several: "
             f"'{shared[0]}' is in {some_of(sorted(set(sites[groups == shared[0]])))}. Set the "

@@ -1,6 +1,7 @@
 """Reading a raw layout and its curated tables into one labelled row for each sample."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from foldproof.errors import InputError
 from foldproof.files import read_json, write_json
+from foldproof.manifest.annotated import annotation_classes
 from foldproof.manifest.classes import NO_CLASS, absent_classes, number_classes
 from foldproof.manifest.curated import (
     Curated,
@@ -16,19 +18,17 @@ from foldproof.manifest.curated import (
     read_groups,
     read_verdicts,
 )
-from foldproof.manifest.groups import merged_groups, scoped_groups
+from foldproof.manifest.entries import gather
+from foldproof.manifest.groups import merged_groups, with_declared_groups
+from foldproof.manifest.identities import with_identities
 from foldproof.manifest.settings import DatasetSettings
-from foldproof.masks import IGNORE
-from foldproof.masks.reading import default_classes
-from foldproof.names import usual_spellings
-from foldproof.parts import PART_NAMES
-from foldproof.readers.ids import IdFinder, is_image
-from foldproof.sources.base import Found
+from foldproof.media import medium_of
+from foldproof.readers.ids import IdFinder
+from foldproof.sources.base import Found, NoFilesError
 from foldproof.sources.patterns import Pattern
+from foldproof.sources.roles import ENTITY
 from foldproof.sources.walk import RawFolder
 from foldproof.text import some_of
-
-FILE_NOT_FOUND = "file not found"
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,24 @@ class Labels:
     classes: pd.DataFrame
     notes: dict[str, Any]
     areas: pd.DataFrame | None = None
+    boxes: pd.DataFrame | None = None
+
+    @property
+    def medium(self) -> str:
+        return self.notes.get("medium", "image")
+
+    @property
+    def target(self) -> str:
+        return self.notes.get("target", "classes" if self.areas is None else "masks")
+
+    def changed(self, notes: dict[str, Any], **tables: Any) -> "Labels":
+        return replace(self, notes=self.notes | notes, **tables)
 
     def write(self, folder: Path) -> None:
         tables = {
             k: v.to_dict("list") for k, v in vars(self).items() if isinstance(v, pd.DataFrame)
         }
-        write_json(folder / "labels.json", {"notes": self.notes, **tables})
+        write_json(folder / "labels.json", {"notes": self.notes, **tables}, indent=None)
 
     @classmethod
     def read(cls, folder: Path) -> "Labels":
@@ -53,70 +65,102 @@ class Labels:
         return cls(notes=notes, **{name: pd.DataFrame(table) for name, table in stored.items()})
 
 
+def read_sources(
+    settings: DatasetSettings, raw: RawFolder, curated: Path, optional: Collection[str] = ()
+) -> tuple[list[Found], list[str]]:
+    """What the sources find, and the names of the `optional` ones that find no files."""
+    found, absent = [], []
+    for source in settings.used_sources:
+        try:
+            found.append(source.read(raw, curated))
+        except NoFilesError:
+            if source.name not in optional:
+                raise
+            absent.append(str(source.name))
+    return found, absent
+
+
 def read_labels(settings: DatasetSettings, raw: RawFolder, curated: Path) -> Labels:
-    found = [source.read(raw, curated) for source in settings.used_sources]
+    found, _ = read_sources(settings, raw, curated)
     return label_entries(settings, found, raw, Curated.inside(curated))
 
 
 def label_entries(
     settings: DatasetSettings, found: list[Found], raw: RawFolder, curated: Curated
 ) -> Labels:
-    samples = _gather(settings, found, raw)
+    samples, medium = gather(settings, found, raw), found[0].medium
+    target = next((each.target for each in found if each.target != "classes"), "classes")
     finder = IdFinder(zip(samples.index, samples.rel_path, strict=True))
-
     aliases = read_aliases(curated.aliases) if curated.aliases else {}
-    has_masks = any(each.has_masks for each in found)
-    declared = _mask_classes(settings, samples) if has_masks else settings.classes
-    samples["class_id"], classes = number_classes(samples.pop("label"), declared, aliases)
-    reasons = read_exclusions(curated.exclusions, finder) if curated.exclusions else {}
-    if len(classes) and not has_masks:
-        reasons = dict.fromkeys(samples.index[samples.class_id == NO_CLASS], "no class") | reasons
-    samples["excluded"] = [reasons.get(sample_id, "") for sample_id in samples.index]
     unknown_rows: list[str] = []
     if curated.groups:
         groups, unknown_rows = read_groups(curated.groups, finder)
         samples["group"] = merged_groups(samples.group, groups, curated.groups)
-    samples["declared_group"] = scoped_groups(samples.pop("group"), samples.domain_id, settings)
+    reasons: dict[str, str] = {}
+    scope = settings.group_scope or (None if medium == "image" else "global")
+    if settings.identities:
+        samples, reasons = with_identities(samples, settings.identities, scope)
+        scope = "global"
+    if settings.signal.window:
+        samples[f"{ENTITY}recording"] = samples.get(f"{ENTITY}recording", samples.index)
 
-    ignored = set(raw.files).difference(samples.rel_path, samples.annotation)
-    expected = [each.other_files for each in found]
-    expected += [[entry.rel_path for entry in each.entries] for each in found]
-    expected += [Pattern(text).matches(ignored) for text in settings.ignore]
-    notes = {
-        "domain_levels": found[0].levels,
-        "ignored_files": len(ignored) + len(raw.system_files),
-        "ignored_images": sorted(filter(is_image, ignored.difference(*expected))),
-        "unused_columns": sorted({name for each in found for name in each.unused_fields}),
+    labels, notes = samples.pop("label"), _notes(settings, found, raw, samples)
+    if target == "classes":
+        samples["class_id"], classes = number_classes(labels, settings.classes, aliases)
+        if len(classes) and not settings.identities:
+            reasons = dict.fromkeys(samples.index[samples.class_id == NO_CLASS], "no class")
+        samples = samples.drop(columns=["annotation", "marks"])
+    else:
+        samples["class_id"] = NO_CLASS
+        classes = annotation_classes(target, settings, found, samples.assign(label=labels), aliases)
+        notes |= {"target": target, **_annotation_notes(target, found, samples, classes)}
+    reasons |= read_exclusions(curated.exclusions, finder) if curated.exclusions else {}
+    samples["excluded"] = [reasons.get(sample_id, "") for sample_id in samples.index]
+    notes |= {
         "unknown_group_rows": unknown_rows,
         "verdicts": read_verdicts(curated.pairs, finder) if curated.pairs else [],
     }
-    if has_masks:
-        notes["orphan_masks"] = sorted({path for each in found for path in each.orphans} & ignored)
-    return Labels(
-        samples.drop(columns=[] if has_masks else "annotation").reset_index(), classes, notes
-    )
+    return Labels(with_declared_groups(samples, scope).reset_index(), classes, notes)
 
 
-def _mask_classes(settings: DatasetSettings, samples: pd.DataFrame) -> list[str]:
-    if (samples.label != "").any():
-        raise InputError(
-            "params.yaml: expected the classes of a dataset with masks to be those in its masks, "
-            "found a class for each image too. To balance and report by it, make it the source's "
-            '`domain`; else set `class: ""` on a table, or write * for {class} in a pattern.'
-        )
-    classes = settings.classes or default_classes(
-        [each.mask_values for each in settings.used_sources]
-    )
-    if len(classes) > IGNORE:
-        raise InputError(
-            f"params.yaml: expected at most {IGNORE} classes in masks, found {len(classes):,}. "
-            "Merge some with `mask_values`."
-        )
-    return classes
+def _notes(
+    settings: DatasetSettings, found: list[Found], raw: RawFolder, samples: pd.DataFrame
+) -> dict[str, Any]:
+    medium, shared = found[0].medium, {path for each in found for path in each.shared_files}
+    ignored = set(raw.files).difference(samples.rel_path, samples.annotation, shared)
+    expected = [each.other_files for each in found]
+    expected += [[entry.rel_path for entry in each.entries] for each in found]
+    expected += [Pattern(text).matches(ignored) for text in settings.ignore]
+    unexpected = sorted(ignored.difference(*expected))
+    return {
+        "domain_levels": found[0].levels,
+        "ignored_files": len(ignored) + len(raw.system_files),
+        "ignored_images": [path for path in unexpected if medium_of([path]) == medium],
+        "unused_columns": sorted({name for each in found for name in each.unused_fields}),
+        **({"medium": medium} if medium != "image" else {}),
+        **({"identities": True} if settings.identities else {}),
+        # Their hashes are taken when they are converted.
+        **({"shared_files": dict.fromkeys(sorted(shared), "")} if shared else {}),
+    }
+
+
+def _annotation_notes(
+    target: str, found: list[Found], samples: pd.DataFrame, classes: pd.DataFrame
+) -> dict[str, Any]:
+    orphans = sorted({path for each in found for path in each.orphans} - set(samples.annotation))
+    if target == "masks":
+        return {"orphan_masks": orphans}
+    declared = {name: id_ for each in found for name, id_ in each.classes.items()}
+    own = [declared.get(name) for name in classes.canonical_name]
+    # A detector that was trained on the download's own JSON then means the same by an id.
+    is_whole = None not in own and len(set(own)) == len(own)
+    return {"orphan_boxes": orphans, "category_ids": own if is_whole else [*range(1, len(own) + 1)]}
 
 
 def settle_class_sets(labels: Labels, class_sets: str, curated: Path) -> None:
     """Stop if domains differ in their classes, or exclude the samples that `common` drops."""
+    if labels.notes.get("identities"):
+        return
     samples, names = labels.samples, labels.classes.canonical_name
     absent = absent_classes(samples[samples.excluded == ""])
     uncommon = samples.class_id.isin({number for ids in absent.values() for number in ids})
@@ -130,38 +174,3 @@ def settle_class_sets(labels: Labels, class_sets: str, curated: Path) -> None:
         )
     if class_sets == "common":
         samples.loc[uncommon & (samples.excluded == ""), "excluded"] = "class not in every domain"
-
-
-def _gather(settings: DatasetSettings, found: list[Found], raw: RawFolder) -> pd.DataFrame:
-    """One row for each entry, indexed and sorted by sample id."""
-    if len({len(each.levels) for each in found}) > 1:
-        raise InputError(
-            "params.yaml: expected domains of one depth in every source, found "
-            f"{some_of('/'.join(each.levels) for each in found)}. Set `domain` on each source."
-        )
-    samples = pd.concat(
-        pd.DataFrame(each.entries).assign(source=source.label_in_tables, yields=source.fills_in)
-        for source, each in zip(settings.used_sources, found, strict=True)
-    ).reset_index(drop=True)
-    is_spare = samples.pop("yields")
-    first_source = samples.groupby("sample_id").source.transform("first")
-    samples = samples[~(is_spare & (samples.source != first_source))].sort_values("sample_id")
-    for column, what in (("rel_path", "file"), ("sample_id", "id")):
-        if len(repeated := samples[column][samples[column].duplicated()].unique()):
-            raise InputError(
-                f"{raw.root}: expected each {what} to be listed once, found {some_of(repeated)} "
-                "more than once. Remove the repeated rows, or narrow the sources or their `id`."
-            )
-    samples = samples.set_index("sample_id")
-    levels = pd.DataFrame(samples.pop("domain").tolist(), index=samples.index)
-    if len(nowhere := samples.index[(levels == "").any(axis=1)]):
-        raise InputError(
-            f"{raw.root}: expected a domain for every sample, found none for {some_of(nowhere)}. "
-            "Fill in the empty cells."
-        )
-    outer, *inner = (names.map(usual_spellings(names)) for _, names in levels.items())
-    return samples.assign(
-        domain_id=outer.str.cat(inner, sep="/") if inner else outer,
-        split=samples.split.str.lower().replace(PART_NAMES),
-        err=samples.rel_path.isin(set(raw.files)).map({True: "", False: FILE_NOT_FOUND}),
-    )

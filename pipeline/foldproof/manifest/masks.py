@@ -14,41 +14,47 @@ from foldproof.masks.reading import Reading
 
 def with_masks(labels: Labels, settings: DatasetSettings, raw: Path, folder: Path) -> Labels:
     """Write each sample's mask into `folder`. One without a usable mask is excluded."""
-    if "annotation" not in labels.samples:
-        return labels
     samples, classes = labels.samples.set_index("sample_id"), labels.classes.canonical_name.tolist()
-    readings = {
-        source.label_in_tables: (Reading.of(source.mask_values, classes), source.mask_frame)
-        for source in settings.used_sources
-    }
     wanted = samples[(samples.err == "") & (samples.excluded == "")]
     paired = wanted[wanted.annotation != ""]
-    names = mask_names(paired.index.tolist())
+    legends = {
+        row.source: row.marks.legend for row in paired.drop_duplicates("source").itertuples()
+    }
+    readings = {
+        source.label_in_tables: (
+            Reading.of_legend(legend, classes)
+            if (legend := legends.get(source.label_in_tables))
+            else Reading.of(source.mask_values, classes),
+            source.mask_frame,
+        )
+        for source in settings.used_sources
+    }
+    names = mask_names(paired.index.tolist(), ".nii.gz" if labels.medium == "volume" else ".png")
     jobs = [
-        Job(row.rel_path, row.annotation, name, *readings[row.source])
+        Job(row.rel_path, row.annotation, name, *readings[row.source], row.marks)
         for row, name in zip(paired.itertuples(), names, strict=True)
     ]
-    results = dict(zip(paired.index, convert_masks(jobs, raw, folder), strict=True))
-
-    columns = {
-        "annotation_sha": [each.annotation_sha for each in results.values()],
-        "mask": [
-            n if each.mask_sha else "" for n, each in zip(names, results.values(), strict=True)
-        ],
-        "mask_sha": [each.mask_sha for each in results.values()],
-        "mask_reading": ["-".join(filter(None, (job.reading.kind, job.frame))) for job in jobs],
-    }
-    samples = samples.join(
-        pd.DataFrame(columns, paired.index).reindex(samples.index, fill_value="")
+    converted = convert_masks(jobs, raw, folder)
+    rows = [
+        {
+            "annotation_sha": each.annotation_sha,
+            "mask": job.mask if each.mask_sha else "",
+            "mask_sha": each.mask_sha,
+            "mask_reading": "-".join(filter(None, (job.reading.kind, job.frame, each.others_sha))),
+        }
+        for job, each in zip(jobs, converted, strict=True)
+    ]
+    columns = pd.DataFrame(
+        rows, paired.index, ["annotation_sha", "mask", "mask_sha", "mask_reading"]
     )
+    samples = samples.join(columns.reindex(samples.index, fill_value=""))
+    results = dict(zip(paired.index, converted, strict=True))
     samples.loc[wanted.index, "excluded"] = [
         results[id_].problem if id_ in results else NO_MASK for id_ in wanted.index
     ]
     areas = [(id_, *area) for id_, each in results.items() for area in each.areas]
-    inverted = [id_ for id_, each in results.items() if each.looks_inverted]
-    return Labels(
-        samples.reset_index(),
-        labels.classes,
-        labels.notes | {"inverted_masks": inverted},
-        pd.DataFrame(areas, columns=AREA_COLUMNS),
+    return labels.changed(
+        {"inverted_masks": [id_ for id_, each in results.items() if each.looks_inverted]},
+        samples=samples.reset_index(),
+        areas=pd.DataFrame(areas, columns=AREA_COLUMNS),
     )

@@ -1,11 +1,12 @@
 """A dataset's section of params.yaml."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from foldproof.hashing import hash_value
 from foldproof.links.settings import LinkSettings
+from foldproof.media.settings import SignalSettings
 from foldproof.settings import Names, Settings
 from foldproof.sources import AnySource
 from foldproof.sources.base import Source
@@ -24,6 +25,13 @@ class Expected(Settings):
     domains: dict[str, PositiveInt] = Field(default_factory=dict)
 
 
+class Identities(Settings):
+    """Its presence says that each class is a person. These are the names that are no person."""
+
+    distractors: Names = Field(default_factory=list)
+    junk: Names = Field(default_factory=list)
+
+
 class DatasetSettings(Settings):
     sources: list[AnySource] = Field(min_length=1)
     left_out: Names = []  # noqa: RUF012 - pydantic copies defaults
@@ -31,6 +39,8 @@ class DatasetSettings(Settings):
     classes: list[str] | None = None
     class_sets: Literal["same", "common", "all"] = "same"
     group_scope: Literal["global", "domain"] | None = None
+    identities: Identities | None = None
+    signal: SignalSettings = SignalSettings()
     links: LinkSettings = LinkSettings()
     expect: Expected = Expected()
     about: About = About()
@@ -49,10 +59,3 @@ class DatasetSettings(Settings):
         if not self.used_sources:
             raise ValueError("expected a source that `left_out` does not name, found none.")
         return self
-
-    @field_validator("sources", mode="before")
-    @classmethod
-    def _files_by_default(cls, given: Any) -> Any:
-        if not isinstance(given, list):
-            return given
-        return [{"layout": "files", **s} if isinstance(s, dict) else s for s in given]

@@ -1,5 +1,6 @@
 """The manifest, in memory and on disk."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,29 +8,40 @@ from typing import Any
 
 import pandas as pd
 
+from foldproof.boxes import CORNERS
 from foldproof.csvfiles import read_csv, write_csv
 from foldproof.errors import CheckError
 from foldproof.files import read_json, write_json
 from foldproof.hashing import hash_file
 from foldproof.manifest.classes import NO_CLASS
+from foldproof.media import medium_named
+from foldproof.media.base import Medium
+from foldproof.media.contents import content_files
 from foldproof.names import name_key
+from foldproof.rawfiles import RawFile
 
 SAMPLE_COLUMNS = [
     *("sample_id", "rel_path", "domain_id", "class_id", "width", "height", "mode", "file_size"),
     *("sha", "split", "dup_group", "group", "err", "declared_group", "excluded", "camera"),
 ]
-MASK_COLUMNS = ["annotation", "annotation_sha", "mask", "mask_sha", "mask_reading", "source"]
+TARGET_COLUMNS = {
+    "classes": [],
+    "masks": ["annotation", "annotation_sha", "mask", "mask_sha", "mask_reading", "source"],
+    "boxes": ["annotation", "annotation_sha", "boxes_sha", "coco_id", "source"],
+}
 AREA_COLUMNS = ["sample_id", "class_id", "pixels"]
-_NUMBERS = {"score": float} | dict.fromkeys(
-    ("class_id", "width", "height", "file_size", "n_samples", "n_classes", "pixels"), int
-)
+_NUMBERS = {
+    **dict.fromkeys(("score", "sharpness", "area", *CORNERS), float),
+    **dict.fromkeys(("class_id", "width", "height", "file_size", "length", "pixels"), int),
+    **dict.fromkeys(("n_samples", "n_classes", "crowd", "difficult"), int),
+}
 
 
 @dataclass(frozen=True)
 class Manifest:
     """`samples` is sorted by id. `notes` is manifest.json: whatever fits no table.
 
-    Only a dataset with masks has `areas`, and the `MASK_COLUMNS` among its samples.
+    Only a dataset with masks has `areas`, and only one with boxes has `boxes`.
     """
 
     samples: pd.DataFrame
@@ -38,6 +50,31 @@ class Manifest:
     links: pd.DataFrame
     notes: dict[str, Any]
     areas: pd.DataFrame | None = None
+    boxes: pd.DataFrame | None = None
+
+    @property
+    def medium_name(self) -> str:
+        return self.notes.get("medium", "image")
+
+    @property
+    def medium(self) -> Medium:
+        return medium_named(self.medium_name)
+
+    @property
+    def target(self) -> str:
+        """What the samples are labelled with."""
+        labelled = "identities" if self.notes.get("identities") else "classes"
+        return "masks" if self.areas is not None else labelled if self.boxes is None else "boxes"
+
+    def files(self, ids: Sequence[str], raw: Path, converted: Path) -> list[RawFile]:
+        """Where each sample is read from."""
+        rows = self.by_id.loc[list(ids)]
+        if "content_sha" in rows and (rows.content_sha != "").any():
+            return content_files(converted.resolve(), rows.content_sha.tolist())
+        root = raw.resolve()
+        return [
+            RawFile(root / path, sha) for path, sha in zip(rows.rel_path, rows.sha, strict=True)
+        ]
 
     @cached_property
     def by_id(self) -> pd.DataFrame:
@@ -51,11 +88,19 @@ class Manifest:
         )
 
     @cached_property
+    def members(self) -> pd.DataFrame:
+        """The usable samples that should have a group, which distractors should not."""
+        samples = self.by_id[self.by_id.unusable == ""]
+        return samples[samples.class_id != NO_CLASS] if self.target == "identities" else samples
+
+    @cached_property
     def contents(self) -> pd.DataFrame:
         """A row for each usable sample and each class that it shows, with that class's share."""
         samples = self.by_id[self.by_id.unusable == ""]
-        whole = samples.width * samples.height
+        whole = (samples.width * samples.height).clip(lower=1)
         rows = samples.assign(pixels=whole)[AREA_COLUMNS] if self.areas is None else self.areas
+        if self.boxes is not None:
+            rows = self.boxes.groupby(AREA_COLUMNS[:2], as_index=False).agg(pixels=("area", "sum"))
         rows = rows[rows.sample_id.isin(samples.index)].merge(self.classes, on="class_id")
         return rows[AREA_COLUMNS].assign(
             class_name=rows.canonical_name, share=rows.pixels / rows.sample_id.map(whole)
@@ -78,7 +123,7 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         hashes = {}
-        for name in ("samples", "domains", "classes", "links", "areas"):
+        for name in ("samples", "domains", "classes", "links", "areas", "boxes"):
             table = self.samples_table() if name == "samples" else getattr(self, name)
             if table is not None:
                 write_csv(path := folder / f"{name}.csv", table)

@@ -18,6 +18,8 @@ class Annotation:
     palette: np.ndarray | None = None
     lossy: bool = False
     was_turned: bool = False
+    # Whether each value is a label, and none comes from smoothing.
+    is_exact: bool = False
 
     def as_seen(self) -> np.ndarray:
         """Grey levels or colours, as a viewer shows them."""

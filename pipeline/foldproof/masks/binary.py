@@ -90,7 +90,7 @@ def same_label(first: str, second: str) -> bool:
     """Whether the labels of two masks differ by no more than compression explains."""
     if WHITE in (first, second) or first.count(",") != second.count(","):
         return first == second
-    a, b = (np.array(name.split(","), int) for name in (first, second))
+    a, b = (np.array(name.split(","), float) for name in (first, second))
     return bool(np.abs(a - b).max() <= (_NOISE if min(a.max(), b.max()) > 2 * _NOISE else 0))
 
 

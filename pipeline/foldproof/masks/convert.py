@@ -1,6 +1,6 @@
 """Converting one annotation after another, and noting what is wrong with each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -8,17 +8,30 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from foldproof.errors import InputError
-from foldproof.hashing import hash_bytes
-from foldproof.images import UnreadableImageError, orientation
-from foldproof.masks.annotations import read_annotation
-from foldproof.masks.binary import looks_inverted, same_label
-from foldproof.masks.files import hash_mask, write_mask
-from foldproof.masks.reading import Reading
+from foldproof.errors import InputError, UnreadableError
+from foldproof.hashing import hash_bytes, hash_value
+from foldproof.images import orientation
+from foldproof.masks import IGNORE
+from foldproof.masks.annotations import Annotation, read_annotation
+from foldproof.masks.binary import binarised, looks_inverted, same_label
+from foldproof.masks.files import hash_mask, is_volume, write_mask
+from foldproof.masks.reading import Read, Reading
+from foldproof.masks.shapes import Shapes, painted
 from foldproof.parallel import map_chunks
 from foldproof.text import counted, some_of
+from foldproof.volumes import Volume, read_volume, write_volume
 
 NO_MASK, BROKEN_MASK, WRONG_SIZE = "no mask", "mask cannot be read", "mask has another size"
+WRONG_GRID = "mask lies on another grid"
+
+
+class MaskMarks(NamedTuple):
+    """`legend` gives each value's name in the source, and its class. Paths start at raw."""
+
+    legend: Mapping[str, tuple[str, str]]
+    shapes: Shapes | None = None
+    ignore_mask: str | None = None
+    valid_mask: str | None = None
 
 
 class Job(NamedTuple):
@@ -29,9 +42,12 @@ class Job(NamedTuple):
     mask: str
     reading: Reading
     frame: str | None
+    marks: MaskMarks
 
 
 class Converted(NamedTuple):
+    """`others_sha` is of the separate masks that say which pixels count."""
+
     annotation_sha: str
     problem: str = ""
     mask_sha: str = ""
@@ -39,12 +55,18 @@ class Converted(NamedTuple):
     labels: Sequence[str] = ()
     unknown: Sequence[str] = ()
     looks_inverted: bool = False
+    others_sha: str = ""
+
+
+class _MisfitError(Exception):
+    """Its text is the reason for withholding the image."""
 
 
 def convert_masks(jobs: Sequence[Job], raw: Path, folder: Path) -> list[Converted]:
     work = partial(_convert_chunk, raw.resolve(), folder.resolve())
     results = [each for chunk in map_chunks(work, jobs, "Converting masks", 32) for each in chunk]
-    _refuse_guesses({job.annotation: each for job, each in zip(jobs, results, strict=True)})
+    names = (job.image if job.marks.shapes else job.annotation for job in jobs)
+    _refuse_guesses(dict(zip(names, results, strict=True)))
     return results
 
 
@@ -53,27 +75,69 @@ def _convert_chunk(raw: Path, folder: Path, jobs: Sequence[Job]) -> list[Convert
 
 
 def _convert(raw: Path, folder: Path, job: Job) -> Converted:
-    sha = ""
+    sha, others = "", []
     try:
-        sha = hash_bytes(data := (raw / job.annotation).read_bytes())
-        annotation = read_annotation(data, job.annotation)
-    except (UnreadableImageError, OSError):
+        data = b"" if job.marks.shapes else (raw / job.annotation).read_bytes()
+        # One image's own part of a shared file, so that adding others changes nothing here.
+        sha = hash_value(job.marks.shapes) if job.marks.shapes else hash_bytes(data)
+        if is_volume(job.mask):
+            ids, labels, unknown = _volume(raw, folder, job, data)
+        else:
+            ids, labels, unknown = _picture(raw, job, data)
+            for path, hides in ((job.marks.ignore_mask, True), (job.marks.valid_mask, False)):
+                if path:
+                    others.append(hash_bytes(data := (raw / path).read_bytes()))
+                    other = read_annotation(data, path)
+                    marked = _upright(binarised(other).foreground, other, raw, job)
+                    if marked.shape != ids.shape:
+                        raise _MisfitError(WRONG_SIZE)
+                    ids = np.where(marked == hides, np.uint8(IGNORE), ids)
+    except (UnreadableError, FileNotFoundError, PermissionError):
         return Converted(sha, BROKEN_MASK)
-    ids, labels, unknown = job.reading(annotation)
+    except _MisfitError as misfit:
+        return Converted(sha, str(misfit))
+    if ids.ndim == 2:
+        write_mask(folder / job.mask, ids)
+    areas = [(value, int(n)) for value, n in enumerate(np.bincount(ids.ravel())) if n]
+    inverted = job.reading.is_two_valued and looks_inverted(ids == 1)
+    return Converted(sha, "", hash_mask(ids), areas, labels, unknown, inverted, "-".join(others))
+
+
+def _picture(raw: Path, job: Job, data: bytes) -> Read:
+    if job.marks.shapes:
+        annotation = Annotation(painted(job.marks.shapes, orientation(raw / job.image)[1]))
+    else:
+        annotation = read_annotation(data, job.annotation)
+    read = job.reading(annotation)
+    return read._replace(ids=_upright(read.ids, annotation, raw, job))
+
+
+def _volume(raw: Path, folder: Path, job: Job, data: bytes) -> Read:
+    mask = read_volume(data)
+    try:
+        image = read_volume(raw / job.image, header_only=True)
+    except UnreadableError:
+        image = mask  # The scan reports the image.
+    if (voxels := mask.on_grid_of(image)) is None:
+        same_size = sorted(mask.voxels.shape) == sorted(image.voxels.shape[:3])
+        raise _MisfitError(WRONG_GRID if same_size else WRONG_SIZE)
+    read = job.reading(Annotation(voxels.reshape(len(voxels), -1), is_exact=True))
+    ids = read.ids.reshape(voxels.shape)
+    write_volume(folder / job.mask, Volume(ids, image.affine))
+    return read._replace(ids=ids)
+
+
+def _upright(ids: np.ndarray, annotation: Annotation, raw: Path, job: Job) -> np.ndarray:
     try:
         turn, stored_size = orientation(raw / job.image)
-    except (UnreadableImageError, OSError):
-        pass  # The scan reports the image.
-    else:
-        upright_size = stored_size[::-1] if turn > 4 else stored_size
-        if turn != 1 and not annotation.was_turned and ids.shape[::-1] == stored_size:
-            ids = _aligned(ids, turn, job, size_tells=upright_size != stored_size)
-        if ids.shape[::-1] != upright_size:
-            return Converted(sha, WRONG_SIZE)
-    write_mask(folder / job.mask, ids)
-    areas = [(value, int(n)) for value, n in enumerate(np.bincount(ids.ravel())) if n]
-    inverted = job.reading.kind in ("binary", "inverted") and looks_inverted(ids > 0)
-    return Converted(sha, "", hash_mask(ids), areas, labels, unknown, inverted)
+    except (UnreadableError, OSError):
+        return ids  # The scan reports the image.
+    upright_size = stored_size[::-1] if turn > 4 else stored_size
+    if turn != 1 and not annotation.was_turned and ids.shape[::-1] == stored_size:
+        ids = _aligned(ids, turn, job, size_tells=upright_size != stored_size)
+    if ids.shape[::-1] != upright_size:
+        raise _MisfitError(WRONG_SIZE)
+    return ids
 
 
 def _aligned(ids: np.ndarray, turn: int, job: Job, size_tells: bool) -> np.ndarray:
@@ -96,7 +160,8 @@ def _refuse_guesses(results: dict[str, Converted]) -> None:
         raise InputError(
             f"Expected a class for every value of the masks, found {counted(len(unknown), 'mask')} "
             f"with others [unmapped-value]: {_listed(unknown)}. Add the classes to `classes`, or "
-            "give each value a class or `ignore` in the source's `mask_values`."
+            "give each value a class or `ignore` in the source's `mask_values`, or each name in "
+            "its `class_map`."
         )
     labels = {name: each.labels for name, each in results.items() if each.labels}
     several = {name: found for name, found in labels.items() if len(found) > 1}

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from foldproof.errors import CheckError
+from foldproof.errors import CheckError, UnreadableError
 from foldproof.hashing import hash_bytes
-from foldproof.readers.ids import without_suffix
+from foldproof.readers.ids import VOLUME_SUFFIXES, without_suffix
 from foldproof.text import safe_path
+from foldproof.volumes import read_volume
 
 
 class MaskFile(NamedTuple):
@@ -19,14 +20,30 @@ class MaskFile(NamedTuple):
     sha: str
 
     def read(self) -> np.ndarray:
-        data = np.frombuffer(self.path.read_bytes(), np.uint8)
-        ids = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if len(data) else None
-        if ids is None or hash_mask(ids) != self.sha:
+        if (ids := self._decoded()) is None or hash_mask(ids) != self.sha:
             raise CheckError(
                 f"{self.path}: expected the pixels with the hash {self.sha}, as in the manifest, "
                 "found others. Run `dvc repro` to convert the raw mask again."
             )
         return ids
+
+    def verify(self) -> None:
+        self.read()
+
+    def _decoded(self) -> np.ndarray | None:
+        data = self.path.read_bytes()
+        if not is_volume(self.path.name):
+            return (
+                cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if data else None
+            )
+        try:
+            return read_volume(data).voxels
+        except UnreadableError:
+            return None
+
+
+def is_volume(path: str) -> bool:
+    return path.lower().endswith(VOLUME_SUFFIXES)
 
 
 def hash_mask(ids: np.ndarray) -> str:
@@ -39,8 +56,8 @@ def write_mask(path: Path, ids: np.ndarray) -> None:
     path.write_bytes(cv2.imencode(".png", ids)[1].tobytes())
 
 
-def mask_names(sample_ids: Sequence[str]) -> list[str]:
-    """A PNG's path for each sample, distinct on a disk that ignores letter case too.
+def mask_names(sample_ids: Sequence[str], suffix: str = ".png") -> list[str]:
+    """A path for each sample, distinct on a disk that ignores letter case too.
 
     >>> mask_names(["images/1.jpg", "../x"])
     ['images/1.png', '%2E./x.png']
@@ -48,9 +65,9 @@ def mask_names(sample_ids: Sequence[str]) -> list[str]:
     stems = [safe_path(without_suffix(id_)) for id_ in sample_ids]
     uses = Counter(stem.casefold() for stem in stems)
     return [
-        f"{stem}.png"
+        f"{stem}{suffix}"
         if uses[stem.casefold()] == 1
-        else f"{stem}-{hash_bytes(id_.encode())[:8]}.png"
+        else f"{stem}-{hash_bytes(id_.encode())[:8]}{suffix}"
         for id_, stem in zip(sample_ids, stems, strict=True)
     ]
 

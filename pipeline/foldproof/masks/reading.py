@@ -1,21 +1,20 @@
 """A source's `mask_values`: how the values of its annotations become class ids."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from foldproof.errors import InputError
 from foldproof.hashing import hash_value
-from foldproof.masks import IGNORE
+from foldproof.masks import IGNORE, IGNORED
 from foldproof.masks.annotations import Annotation, colour_codes, tally
-from foldproof.masks.binary import binarised
+from foldproof.masks.binary import WHITE, Binary, binarised
 from foldproof.names import name_key
 from foldproof.text import some_of, suggestion
 
 _TWO_VALUED = ("binary", "inverted")
-_IGNORED = "ignore"
 
 
 class Read(NamedTuple):
@@ -32,14 +31,30 @@ class Reading:
 
     kind: str
     table: Mapping[str, int]
+    # The source's own names for values that have no class.
+    unmapped: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_two_valued(self) -> bool:
+        return self.kind in _TWO_VALUED
+
+    @classmethod
+    def of_legend(cls, legend: Mapping[str, tuple[str, str]], classes: Sequence[str]) -> "Reading":
+        """A name without a class matters only if a mask uses it."""
+        known = {IGNORED, *map(name_key, classes)}
+        meanings = {
+            value: meant for value, (_, meant) in legend.items() if name_key(meant) in known
+        }
+        unmapped = {value: name for value, (name, _) in legend.items() if value not in meanings}
+        return replace(cls.of(meanings, classes), unmapped=unmapped)
 
     @classmethod
     def of(cls, given: str | Mapping[str, str] | None, classes: Sequence[str]) -> "Reading":
         if isinstance(given, Mapping):
-            ids = {_IGNORED: IGNORE} | {name_key(name): n for n, name in enumerate(classes)}
+            ids = {IGNORED: IGNORE} | {name_key(name): n for n, name in enumerate(classes)}
             for name in (name for name in given.values() if name_key(name) not in ids):
                 raise InputError(
-                    f"params.yaml: expected one of `classes` or `{_IGNORED}` in `mask_values`, "
+                    f"params.yaml: expected one of `classes` or `{IGNORED}` in `mask_values`, "
                     f"found '{name}'. {suggestion(name, classes)}"
                 )
             table = {key.replace(" ", ""): ids[name_key(name)] for key, name in given.items()}
@@ -53,8 +68,10 @@ class Reading:
         return cls(kind, {str(number): number for number in (*range(len(classes)), IGNORE)})
 
     def __call__(self, annotation: Annotation) -> Read:
-        if self.kind in _TWO_VALUED:
-            foreground, labels = binarised(annotation)
+        if self.is_two_valued:
+            foreground, labels = (
+                _marked(annotation) if annotation.is_exact else binarised(annotation)
+            )
             return Read((foreground ^ (self.kind == "inverted")).astype(np.uint8), labels, [])
         by_colour = any("," in key for key in self.table)
         values = annotation.as_seen() if by_colour else annotation.values
@@ -62,7 +79,14 @@ class Reading:
             values = np.dstack([values] * 3)
         names, positions = _distinct_values(values)
         ids = np.array([self.table.get(name, IGNORE) for name in names], np.uint8)
-        return Read(ids[positions], [], [name for name in names if name not in self.table])
+        unknown = [self.unmapped.get(name, name) for name in names if name not in self.table]
+        return Read(ids[positions], [], unknown)
+
+
+def _marked(annotation: Annotation) -> Binary:
+    used = np.unique(annotation.values[annotation.values != 0])
+    labels = [WHITE if len(used) == 1 and value in (1, 255) else f"{value:g}" for value in used]
+    return Binary(annotation.values != 0, labels)
 
 
 def default_classes(readings: Sequence[str | Mapping[str, str] | None]) -> list[str]:
@@ -73,7 +97,7 @@ def default_classes(readings: Sequence[str | Mapping[str, str] | None]) -> list[
             "the order of their ids, such as `classes: [background, liver, tumour]`."
         )
     named = [name for given in readings if isinstance(given, Mapping) for name in given.values()]
-    names = {name_key(name): name for name in ["background", *named] if name_key(name) != _IGNORED}
+    names = {name_key(name): name for name in ["background", *named] if name_key(name) != IGNORED}
     return list(names.values()) if named else ["background", "foreground"]
 
 

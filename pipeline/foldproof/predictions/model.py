@@ -8,7 +8,6 @@ from foldproof.benchmark import Benchmark
 from foldproof.files import write_json
 
 STAMP = "fold.json"
-TABLE = "predictions.csv"
 
 
 class Predictions(NamedTuple):

@@ -11,14 +11,16 @@ from foldproof.benchmark import Benchmark
 from foldproof.errors import CheckError, InputError
 from foldproof.evaluation.marking import check_truth, mark
 from foldproof.evaluation.result import describe_protocol, write_result
+from foldproof.evaluation.series import aggregate
 from foldproof.hashing import hash_path
 from foldproof.params import require_plain_name
 from foldproof.parts import Part
 from foldproof.predictions.folders import read_path
+from foldproof.predictions.forms import FORMS, Form
+from foldproof.predictions.forms.labels import KEY_COLUMNS
 from foldproof.predictions.keys import Keys, Loose
 from foldproof.predictions.listing import list_result
 from foldproof.predictions.model import Predictions
-from foldproof.predictions.tables import KEY_COLUMNS, from_rows
 from foldproof.project import BASELINE
 from foldproof.readers.tables import Row, column_key
 from foldproof.scoring.summary import rounded
@@ -36,8 +38,8 @@ def score_predictions(
         raise InputError(f"Expected a name of your own, found '{BASELINE}'. Choose another.")
     head, task = describe_protocol(benchmark), benchmark.task
     keys = Keys({fold: benchmark.exam(fold, part) for fold in benchmark.split.folds})
-    tables, verified = {}, True
-    for each in _as_predictions(given, keys, task.needs_masks):
+    tables, verified, form = {}, True, FORMS[task.form](benchmark.manifest)
+    for each in _as_predictions(given, keys, form):
         exam = keys.exams[keys.fold_named(each.fold)]
         _require_right_stamp(each, exam.train_fingerprint, benchmark)
         if (each.fold, each.seed) in tables:
@@ -46,7 +48,9 @@ def score_predictions(
                 "two [repeated-prediction]. Give each training run its own `seed`."
             )
         verified &= each.train_fingerprint is not None
-        answers = ((keys.id_of(k), a() if callable(a) else a) for k, a in each.answers)
+        answers: Any = ((keys.id_of(k), a() if callable(a) else a) for k, a in each.answers)
+        if isinstance(given, str | PathLike | pd.DataFrame):
+            answers = form.completed(exam, answers)
         tables[each.fold, each.seed] = mark(task, exam, answers, each.seed)
     seeds = sorted({seed for _, seed in tables}) or [0]
     models = [(fold, seed) for fold in keys.exams for seed in seeds]
@@ -59,7 +63,8 @@ def score_predictions(
         )
     for exam in keys.exams.values():
         check_truth(task, exam)
-    scores = task.aggregate(pd.concat([tables[model] for model in models], ignore_index=True))
+    rows = pd.concat([tables[model] for model in models], ignore_index=True)
+    scores = aggregate(task, benchmark.split, rows)
     status = "verified" if verified else "unverified"
     head["result"] = {"name": name or "", "part": part, "status": status, "seeds": len(seeds)}
     if name is None:
@@ -70,13 +75,13 @@ def score_predictions(
     return metrics
 
 
-def _as_predictions(given: Any, keys: Keys, wants_masks: bool) -> Iterable[Predictions]:
+def _as_predictions(given: Any, keys: Keys, form: Form) -> Iterable[Predictions]:
     if isinstance(given, str | PathLike):
         if not Path(given).exists():
             raise InputError(f"Expected predictions at {given}, found nothing. Check the path.")
-        return keys.sorted_out(read_path(Path(given), keys, wants_masks))
+        return keys.sorted_out(read_path(Path(given), keys, form))
     if isinstance(given, pd.DataFrame):
-        return keys.sorted_out(_from_frame(given, keys))
+        return keys.sorted_out(_from_frame(given, form))
     if isinstance(given, Mapping | pd.Series):
         pairs = list(given.items())
         if all(key in keys.exams and isinstance(inner, Mapping) for key, inner in pairs):
@@ -96,7 +101,7 @@ def _stamped(each: object) -> Predictions:
     return each
 
 
-def _from_frame(frame: pd.DataFrame, keys: Keys) -> Iterator[Loose]:
+def _from_frame(frame: pd.DataFrame, form: Form) -> Iterator[Loose]:
     frame = frame.reset_index(drop=frame.index.name in (None, *frame)).rename(
         columns=lambda c: column_key(str(c))
     )
@@ -104,7 +109,7 @@ def _from_frame(frame: pd.DataFrame, keys: Keys) -> Iterator[Loose]:
         raise InputError(f"Expected a `sample_id` or `episode_id` column, found {some_of(frame)}.")
     cells = frame.assign(id=frame[key]).astype(str).where(frame.assign(id=frame[key]).notna(), "")
     rows = [Row(number, row) for number, row in enumerate(cells.to_dict("records"))]
-    return from_rows(rows, list(next(iter(keys.exams.values())).manifest.class_ids), "The table")
+    return form.from_rows(rows, "The table")
 
 
 def _require_right_stamp(each: Predictions, expected: str, benchmark: Benchmark) -> None:

@@ -24,7 +24,8 @@ _UNIT_COLUMNS = {"group": "group", "copies": "dup_group", "none": "sample_id"}
 
 
 class Protocol(Settings):
-    is_episodic: ClassVar[bool] = False
+    # What is scored on its folds: a `sample`, an `episode` or a `query`.
+    unit: ClassVar[str] = "sample"
     version: str = "v1"
     protocol: str
     seed: int = 0
@@ -164,7 +165,7 @@ def _refuse_unsound(name: str, fold: Fold, pool: Pool) -> None:
             "or use a protocol that splits by group, such as `k-fold`."
         )
     for part, ids in fold.parts.items():
-        if not ids:
+        if not ids and part in fold.needed_parts:
             raise InputError(
                 f"Fold {name}: expected samples in the {part} part, found none [empty-part]. There "
                 f"are {counted(len(pool.samples), 'usable sample')} in "

@@ -31,7 +31,7 @@ class ClassFolds(Protocol):
     Validation episodes are of base classes, in groups held out of training.
     """
 
-    is_episodic: ClassVar[bool] = True
+    unit: ClassVar[str] = "episode"
     protocol: Literal["class-folds"] = "class-folds"
     folds: Annotated[int, Field(ge=2)] | dict[FoldName, Names] = 4
     test: Literal["classes", "source"] | Share = "classes"

@@ -43,9 +43,9 @@ def fixed_test(pool: Pool, test: float | str) -> pd.Index:
     return own_part(pool, "test")
 
 
-def own_part(pool: Pool, part: str) -> pd.Index:
+def own_part(pool: Pool, part: str, *other_names: str) -> pd.Index:
     """The samples that the raw data itself assigns to `part`."""
-    ids = pool.samples.index[pool.samples.split == part]
+    ids = pool.samples.index[pool.samples.split.isin([part, *other_names])]
     if ids.empty:
         raise InputError(
             f"Expected samples whose own split is '{part}', found "

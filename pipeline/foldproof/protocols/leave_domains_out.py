@@ -29,21 +29,10 @@ class LeaveDomainsOut(Protocol):
 
     def _folds(self, pool: Pool) -> dict[str, Fold]:
         domains = sorted(set(pool.samples.domain))
-        needed = self.held_out + 1 + (self.validation == "domain")
-        if len(domains) < needed:
-            raise InputError(
-                f"leave-domains-out: expected at least {needed} domains, found "
-                f"{counted(len(domains), 'domain')} ({some_of(domains)}). Declare domains on the "
-                "dataset's source, or use `protocol: k-fold`."
-            )
+        require_several(self.protocol, domains, self.held_out + 1 + (self.validation == "domain"))
         pool.require_domains("test_domains", self.test_domains or [])
         choices = list(combinations(sorted(set(self.test_domains or domains)), self.held_out))
-        names = [_UNSAFE_IN_FOLDER_NAMES.sub("_", "+".join(tested)) for tested in choices]
-        if not names or len({name.casefold() for name in names}) < len(names):
-            raise InputError(
-                "leave-domains-out: expected folds with distinct names, found "
-                f"{some_of(names, 20) or 'none'}. Rename a domain, or change split.test_domains."
-            )
+        names = fold_names(["+".join(tested) for tested in choices])
         return {
             name: self._fold(pool, name, list(tested), domains)
             for name, tested in zip(names, choices, strict=True)
@@ -61,3 +50,22 @@ class LeaveDomainsOut(Protocol):
         fold = pool.fold(name, ids[domain.isin(tested)], val)
         fold.held_out = held_out
         return fold
+
+
+def require_several(protocol: str, domains: list[str], needed: int) -> None:
+    if len(domains) < needed:
+        raise InputError(
+            f"{protocol}: expected at least {needed} domains, found "
+            f"{counted(len(domains), 'domain')} ({some_of(domains)}). Declare domains on the "
+            "dataset's source, or use `protocol: k-fold`."
+        )
+
+
+def fold_names(domains: list[str]) -> list[str]:
+    names = [_UNSAFE_IN_FOLDER_NAMES.sub("_", domain) for domain in domains]
+    if not names or len({name.casefold() for name in names}) < len(names):
+        raise InputError(
+            f"Expected folds with distinct names, found {some_of(names, 20) or 'none'}. Rename a "
+            "domain, or change split.test_domains."
+        )
+    return names

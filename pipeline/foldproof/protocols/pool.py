@@ -14,6 +14,8 @@ from foldproof.text import suggestion
 SHARES_WITH_TEST = "shares a group with a test sample"
 SHARES_WITH_VAL = "shares a group with a validation sample"
 SEEN_IN_TRAINING = "was trained or selected on in an earlier version"
+# In place of a fold's name, where all folds divide the samples alike.
+EVERY_FOLD = ""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Pool:
         by_hash: dict[str, str] = {}
         present = set(self.samples.index).union(self.withheld) if self.lineage else set()
         for split in self.lineage:
-            for part, ids in split.folds[fold].parts.items() if fold in split.folds else ():
+            own = (each for name, each in split.folds.items() if fold in (name, EVERY_FOLD))
+            for part, ids in (item for each in own for item in each.parts.items()):
                 parts.update(dict.fromkeys(ids, part))
                 gone = (split.samples[id_] for id_ in ids if id_ not in present)
                 by_hash.update({record[SAMPLE_FIELDS.index("hash")]: part for record in gone})

@@ -1,11 +1,33 @@
 """Finding the sample that a person means by an id or a path."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import PurePosixPath
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm")
+
+VOLUME_SUFFIXES = (".nii", ".nii.gz")
+SOUND_SUFFIXES = (".wav", ".flac", ".ogg")
+ARRAY_SUFFIXES = (".npy", ".npz")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+UNDECODED_SUFFIXES = (".dcm", ".dicom", ".mp4", ".avi", ".mov", ".mkv", ".webm", ".svs", ".edf")
+_ANNOTATION_SUFFIXES = (*IMAGE_SUFFIXES, ".mat", *VOLUME_SUFFIXES)
+_KNOWN_SUFFIX = re.compile(
+    "(?:{})$".format(
+        "|".join(
+            re.escape(suffix)
+            for kinds in (
+                *(_ANNOTATION_SUFFIXES, SOUND_SUFFIXES, ARRAY_SUFFIXES, TABLE_SUFFIXES),
+                *(UNDECODED_SUFFIXES, (".xml", ".txt", ".json")),
+            )
+            for suffix in kinds
+        )
+    ),
+    re.IGNORECASE,
+)
 
 
 def is_image(path: str) -> bool:
@@ -13,12 +35,18 @@ def is_image(path: str) -> bool:
 
 
 def is_annotation(path: str) -> bool:
-    return path.lower().endswith((*IMAGE_SUFFIXES, ".mat"))
+    return path.lower().endswith(_ANNOTATION_SUFFIXES)
 
 
 def without_suffix(path: str) -> str:
     """Only a known suffix goes: the end of an id such as 1.2.840 is none."""
-    return path.rpartition(".")[0] if is_annotation(path) else path
+    found = _KNOWN_SUFFIX.search(path, max(0, len(path) - 8))
+    return path[: found.start()] if found else path
+
+
+def suffix_of(path: str) -> str:
+    """In small letters, with both parts of .nii.gz."""
+    return (path[len(without_suffix(path)) :] or PurePosixPath(path).suffix).lower()
 
 
 def composed(text: str) -> str:
@@ -55,7 +83,8 @@ class IdFinder:
     def _indexes(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         whole, endings = defaultdict(list), defaultdict(list)
         for sample_id, path in self._paths.items():
-            spellings = {path.casefold(), path.casefold().rpartition(".")[0]}
+            folded = path.casefold()
+            spellings = {folded, folded.rpartition(".")[0], without_suffix(folded)}
             for spelling in spellings | {sample_id.casefold()}:
                 whole[spelling].append(sample_id)
             for ending in {tail for spelling in spellings for tail in _tails(spelling)}:

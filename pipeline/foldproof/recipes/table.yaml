@@ -1,4 +1,4 @@
-summary: Your images and a CSV of their paths and labels, in five folds
+summary: Your table of texts, values or paths, with their labels, in five folds
 dataset:
   sources:
     - {layout: table}

@@ -15,7 +15,7 @@ MOST_PAIRS = 12
 _MOST_GROUPS, _MOST_MEMBERS = 8, 7
 # For each leak: the column whose value crosses the parts, and the kind of link behind it.
 _CROSSING = {
-    "copy-across-parts": ("sha", "exact"),
+    "copy-across-parts": ("original", "exact"),
     "near-copy-across-parts": ("picture", "near"),
     "sequence-across-parts": ("run", "sequence"),
     "group-across-parts": ("group", ""),

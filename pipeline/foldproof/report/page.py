@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from foldproof import __version__
 from foldproof.checks.findings import Finding
 from foldproof.checks.leaks import place, with_linked_sets
 from foldproof.manifest.tables import Manifest
+from foldproof.overlays import Overlay
+from foldproof.report.boxes import BoxGallery
 from foldproof.report.evidence import largest_sets, leaking_pairs, spread
-from foldproof.report.pictures import Pictures
+from foldproof.report.pictures import Previews, data_url
 from foldproof.report.summary import describe_links, verdict
+from foldproof.report.templating import render
 from foldproof.splits.model import Fold
 
 _MOST_ROWS, _MOST_FOLDS, _MOST_DOMAINS = 70, 30, 24
@@ -26,6 +28,7 @@ class Subject:
 
     title: str
     root: Path
+    converted: Path
     manifest: Manifest
     folds: Mapping[str, Fold]
     findings: Sequence[Finding]
@@ -33,23 +36,21 @@ class Subject:
     protocol: Mapping[str, Any] = field(default_factory=dict)
     metrics: Mapping[str, Any] = field(default_factory=dict)
     cases: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    charts: Sequence[str] = ()
 
 
 def render_page(subject: Subject) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("foldproof.report"),
-        undefined=jinja2.StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     manifest, folds = subject.manifest, subject.folds
     samples = with_linked_sets(manifest)
-    environment.filters.update(figure=_figure, picture=Pictures(subject.root, samples))
+    previews = Previews(manifest, subject.root, subject.converted)
     readable = samples[samples.err == ""]
     placed = {name: place(samples, folds[name]) for name in list(folds)[:_MOST_FOLDS]}
     profiles = list(manifest.notes["profiles"].items())
-    return environment.get_template("report.html.jinja").render(
+    return render(
+        "report.html.jinja",
+        {"figure": _figure, "preview": previews, "legend": _legend},
+        charts=[data_url("image/svg+xml", chart.encode()) for chart in subject.charts],
+        boxes=BoxGallery(manifest),
         subject=subject,
         version=__version__,
         verdict=verdict(subject.findings, bool(folds), []),
@@ -84,7 +85,10 @@ def _score_tables(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
             if len(domains) > 1 and list(domains) != list(folds)
         },
         "Shots": metrics.get("shots", {}),
-        "Fold": folds,
+        "Step": metrics.get("steps", {}),
+        "Draw": metrics.get("draws", {}),
+        "Per": {"patient": metrics["per_patient"]} if "per_patient" in metrics else {},
+        "Fold": {} if "steps" in metrics else folds,
         "Class": metrics.get("classes", {}),
     }
     return {title: rows for title, rows in tables.items() if rows}
@@ -93,10 +97,14 @@ def _score_tables(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
 def _count_tables(placed: pd.DataFrame) -> dict[str, dict[str, dict[str, int]]]:
     tables = {}
     for title, column in (("Domain", "domain_id"), ("Class", "class_name")):
-        if (placed[column] != "").any():
+        if (placed[column] != "").any() and placed[column].nunique() <= 10 * _MOST_ROWS:
             table = placed.groupby([column, "part"]).size().unstack(fill_value=0)
             tables[title] = table[placed.part.unique()].to_dict("index")
     return tables
+
+
+def _legend(overlays: Sequence[Overlay | None]) -> list[tuple[str, Any]]:
+    return list({k: v for each in overlays if each for k, v in each.legend.items()}.items())[:40]
 
 
 def _figure(value: object) -> str:

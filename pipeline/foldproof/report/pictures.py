@@ -1,37 +1,50 @@
-"""The pictures of a report: few, small and embedded."""
+"""The previews of a report: few, small and embedded."""
 
 import base64
 import io
 from pathlib import Path
+from typing import NamedTuple
 
-import pandas as pd
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
-from foldproof.images import UnreadableImageError, decode
-from foldproof.masks.outlines import draw_outlines
+from foldproof.errors import CheckError, UnreadableError
+from foldproof.manifest.tables import Manifest
+from foldproof.overlays import Overlay
 
 _SIDE = 200
-_MOST_BYTES = 6_000_000
+_MOST_BYTES = 8_000_000
 
 
-class Pictures:
-    def __init__(self, root: Path, samples: pd.DataFrame) -> None:
-        self._root, self._samples, self._spent = root, samples, 0
+class Preview(NamedTuple):
+    """A data URL or some text. Neither, where there is nothing to show or the page is full."""
 
-    def __call__(self, sample_id: str, outlines: bytes | None = None) -> str:
-        """A data URL, or "" where there is nothing to show or the page is full."""
-        if self._spent > _MOST_BYTES or self._samples.err.get(sample_id) != "":
-            return ""
+    url: str = ""
+    text: str = ""
+
+
+class Previews:
+    def __init__(self, manifest: Manifest, raw: Path, converted: Path) -> None:
+        self._manifest, self._folders, self._spent = manifest, (raw, converted), 0
+
+    def __call__(self, sample_id: str, overlay: Overlay | None = None) -> Preview:
+        if self._spent > _MOST_BYTES or self._manifest.by_id.err.get(sample_id) != "":
+            return Preview()
         try:
-            image = decode((self._root / self._samples.rel_path[sample_id]).read_bytes()).rgb
-        except (OSError, UnreadableImageError):
-            return ""
-        image.thumbnail((_SIDE, _SIDE))
-        if outlines:
-            image = draw_outlines(ImageOps.contain(image, (_SIDE, _SIDE)), outlines)
+            [file] = self._manifest.files([sample_id], *self._folders)
+            shown = self._manifest.medium.preview(file, getattr(overlay, "slice", None))
+        except (OSError, UnreadableError, CheckError):
+            return Preview()
+        if not isinstance(shown, Image.Image):
+            return Preview(text=shown or "")
+        shown.thumbnail((_SIDE, _SIDE))
+        if overlay:
+            shown = overlay.drawn_on(ImageOps.contain(shown, (_SIDE, _SIDE)))
         # Only the pixels go along: a comment or profile might name a person.
-        image.info.clear()
-        image.save(buffer := io.BytesIO(), "JPEG", quality=90 if outlines else 75)
-        url = "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
-        self._spent += len(url)
-        return url
+        shown.info.clear()
+        shown.save(buffer := io.BytesIO(), "JPEG", quality=85 if overlay else 75)
+        self._spent += len(url := data_url("image/jpeg", buffer.getvalue()))
+        return Preview(url)
+
+
+def data_url(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"

@@ -8,6 +8,7 @@ from foldproof.checks.findings import Finding
 from foldproof.checks.leaks import with_linked_sets
 from foldproof.manifest.labels import Labels
 from foldproof.manifest.tables import Manifest
+from foldproof.media import medium_named
 from foldproof.text import counted, some_of
 
 
@@ -39,7 +40,9 @@ def describe_links(manifest: Manifest) -> list[str]:
             lines.append(f"{counted(len(pairs), f'{kind} link')}: {examples}")
     if len(runs := set_sizes(with_linked_sets(manifest).run)):
         lines.append(f"{counted(len(runs), 'run')} of consecutive frames, holding {runs.sum():,}")
-    return lines or ["No copies or runs of frames."]
+    return lines or [
+        f"No copies{' or runs of frames' * ('sequences' in manifest.notes['searched'])}."
+    ]
 
 
 def describe_labels(labels: Labels) -> str:
@@ -47,8 +50,9 @@ def describe_labels(labels: Labels) -> str:
     domains = [
         f"{name} ({n:,})" for name, n in samples.domain_id.value_counts().sort_index().items()
     ]
+    noun = "sample" if labels.medium == "image" else medium_named(labels.medium).noun
     lines = [
-        f"Found {counted(len(samples), 'sample')}; ignored "
+        f"Found {counted(len(samples), noun)}; ignored "
         f"{counted(notes['ignored_files'], 'other file')}.",
         f"  {counted(len(domains), 'domain')}: {some_of(domains, 10)}",
     ]
@@ -60,7 +64,12 @@ def describe_labels(labels: Labels) -> str:
     if groups := set(samples.declared_group) - {""}:
         lines.append(f"  {counted(len(groups), 'declared group')}: {some_of(sorted(groups))}")
         if lacking := int((samples.declared_group == "").sum()):
-            lines.append(f"  {counted(lacking, 'sample')} without a group id")
+            why = (
+                "of no person: distractors or junk"
+                if notes.get("identities")
+                else "without a group id"
+            )
+            lines.append(f"  {counted(lacking, 'sample')} {why}")
     if notes["unused_columns"]:
         lines.append(f"  columns not used: {some_of(notes['unused_columns'], 20)}")
     return "\n".join(lines)

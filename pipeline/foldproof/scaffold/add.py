@@ -3,20 +3,23 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from foldproof.errors import InputError
 from foldproof.files import add_lines, read_text, write_text
-from foldproof.manifest.labels import read_labels, settle_class_sets
+from foldproof.manifest.curated import Curated
+from foldproof.manifest.labels import label_entries, read_sources, settle_class_sets
 from foldproof.params import Params, require_plain_name
 from foldproof.project import Project
 from foldproof.recipes import curated_files, load_recipe
+from foldproof.recipes.overrides import apply_overrides
 from foldproof.report.summary import describe_labels
 from foldproof.scaffold import TEMPLATES
-from foldproof.scaffold.overrides import apply_overrides
 from foldproof.scaffold.raw import place_raw
 from foldproof.settings import as_list
-from foldproof.sources.base import NoFilesError
+from foldproof.sources.base import Found
 from foldproof.sources.walk import RawFolder, walk
+from foldproof.tasks import TASKS, tasks_for
 from foldproof.text import some_of
 from foldproof.yamlfiles import read_yaml, write_yaml
 
@@ -45,27 +48,24 @@ def add_dataset(
     apply_overrides(datasets[name], benchmarks.get(name, {}), overrides)
     params = Params(project.params, content)
     settings, curated = params.dataset(name), project.curated(name)
-    if name in benchmarks:
+    if name in benchmarks and not is_new:
         params.benchmark(name)
 
     optional = chosen.get("optional", {})
 
-    def absent_sources(raw: RawFolder) -> list[str]:
-        """Stops unless `raw` has all that the recipe cannot do without."""
-        absent = []
-        for source in settings.used_sources:
-            try:
-                source.read(raw, curated)
-            except NoFilesError:
-                if source.name not in optional:
-                    raise
-                absent.append(str(source.name))
-        curated_files(chosen, raw)
-        return absent
+    readings = []
 
-    print(place_raw(paths or [project.raw(name)], project.raw(name), absent_sources))
-    raw = walk(project.raw(name))
-    if optional and (absent := absent_sources(raw)):
+    def read(raw: RawFolder) -> None:
+        """Stops unless `raw` has all that the recipe cannot do without."""
+        readings.append(read_sources(settings, raw, curated, optional))
+        curated_files(chosen, raw)
+        if is_new:
+            _fit_to_data(benchmarks[name], readings[-1][0][0], overrides)
+            params.benchmark(name)
+
+    print(place_raw(paths or [project.raw(name)], project.raw(name), read))
+    raw, (found, absent) = walk(project.raw(name)), readings[-1]
+    if absent:
         datasets[name].insert(1, "left_out", absent)
         settings = params.dataset(name)
         for source in absent:
@@ -81,7 +81,7 @@ def add_dataset(
     if recipe and not is_new:
         print(f"note: the recipe was not used, since {name} exists. It needs a new name.")
     try:
-        labels = read_labels(settings, raw, curated)
+        labels = label_entries(settings, found, raw, Curated.inside(curated))
         print(describe_labels(labels))
         settle_class_sets(labels, settings.class_sets, curated)
         folds = benchmarks.get(name, {}).get("split", {}).get("folds")
@@ -89,6 +89,20 @@ def add_dataset(
             print(f"  {fold} tests {some_of(as_list(classes), 10)}")
     except InputError as error:
         print(f"`dvc repro` will stop until this is settled: {error}")
+
+
+def _fit_to_data(benchmark: Any, found: Found, overrides: Sequence[str]) -> None:
+    """A general recipe cannot know what a table or a folder holds, or so which model reads it."""
+    given = {text.partition("=")[0] for text in overrides}
+    task, able = benchmark["task"], tasks_for(found.target, found.medium)
+    if found.medium == "image" or not able:
+        return
+    if task not in able and "task" not in given:
+        benchmark["task"], benchmark["scoring"] = (task := able[0]), {}
+    baseline = benchmark["baseline"]
+    if "baseline.model" not in given and "backbone" in baseline:
+        own = {key: value for key, value in baseline.items() if f"baseline.{key}" in given}
+        benchmark["baseline"] = {"model": TASKS[task].model_for(found.medium), **own}
 
 
 def add_demos(project: Project) -> None:

@@ -1,14 +1,12 @@
-"""Metrics of how far apart the outlines of two binary masks lie, in pixels."""
+"""Metrics of how far apart the outlines of two binary masks lie, in pixels or millimetres."""
 
-import math
-
-import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
-
-def surface(truth: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, float]:
+def surface(
+    truth: np.ndarray, predicted: np.ndarray, tolerance: float, spacing: ArrayLike = 1
+) -> dict[str, float]:
     """HD95 is the larger of the two directed 95th percentiles.
 
     Two empty masks are 0 apart. With one empty they are the image's diagonal apart, the worst
@@ -16,10 +14,13 @@ def surface(truth: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[
     """
     from scipy.spatial import KDTree
 
-    first, second = _outline(truth), _outline(predicted)
+    first, second = (np.multiply(_outline(mask), spacing) for mask in (truth, predicted))
     if not len(first) or not len(second):
-        agree = len(first) == len(second)
-        return {"hd95": 0.0 if agree else math.hypot(*truth.shape), "surface_dice": float(agree)}
+        agree, diagonal = (
+            len(first) == len(second),
+            np.linalg.norm(np.multiply(truth.shape, spacing)),
+        )
+        return {"hd95": 0.0 if agree else float(diagonal), "surface_dice": float(agree)}
     directed = [KDTree(to).query(start)[0] for start, to in ((first, second), (second, first))]
     return {
         "hd95": float(max(np.percentile(distances, 95) for distances in directed)),
@@ -28,6 +29,10 @@ def surface(truth: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[
 
 
 def _outline(mask: np.ndarray) -> np.ndarray:
-    """The places of the pixels that have a side on the background or on the frame."""
-    inside = cv2.erode(mask.astype(np.uint8), _CROSS, borderValue=(0,))
-    return np.argwhere(mask & (inside == 0))
+    """The places that have a side on the background or on the frame."""
+    from scipy import ndimage
+
+    for box in ndimage.find_objects(mask.astype(np.uint8)):
+        rim = mask[box] & ~ndimage.binary_erosion(mask[box])
+        return np.argwhere(rim) + [each.start for each in box]
+    return np.empty((0, mask.ndim))

@@ -1,17 +1,31 @@
-"""Raw layouts. Each turns a folder into entries; add a new one to `AnySource`."""
+"""Raw layouts. Each turns a folder into entries; add a new one to `_Layout`."""
 
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from foldproof.sources.base import Source
+from foldproof.sources.boxes import BoxesSource
+from foldproof.sources.coco_masks import CocoMasksSource
 from foldproof.sources.files import FilesSource
 from foldproof.sources.table import TableSource
 
-AnySource = Annotated[FilesSource | TableSource, Field(discriminator="layout")]
+_Layout = FilesSource | TableSource | BoxesSource | CocoMasksSource
 
-SOURCE_KEYS = {
-    field.alias or name
-    for layout in Source.__subclasses__()
-    for name, field in layout.model_fields.items()
+
+def _with_layout(given: Any) -> Any:
+    """A source's keys show its layout, and `files` is the plainer word for what is no image."""
+    if not isinstance(given, dict):
+        return given
+    given = {"images" if key == "files" else key: value for key, value in given.items()}
+    layout = given.get("layout", "table" if "table" in given else "files")
+    if layout == "files" and "boxes" in given:
+        layout = "boxes"
+    if layout == "files" and str(given.get("masks")).lower().endswith(".json"):
+        layout = "coco-masks"
+    return given | {"layout": layout}
+
+
+AnySource = Annotated[_Layout, Field(discriminator="layout"), BeforeValidator(_with_layout)]
+SOURCE_KEYS = {"files"} | {
+    field.alias or name for each in get_args(_Layout) for name, field in each.model_fields.items()
 }

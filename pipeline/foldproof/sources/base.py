@@ -1,27 +1,30 @@
-"""What every raw layout gives, and how its fields become domain, class and group."""
+"""What every raw layout gives."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from foldproof.errors import InputError
-from foldproof.readers.ids import composed
-from foldproof.readers.tables import SYNONYMS, column_key
+from foldproof.masks import IGNORED
+from foldproof.media import MediumName
+from foldproof.names import name_key
 from foldproof.settings import Settings
 from foldproof.sources.walk import RawFolder
-from foldproof.text import suggestion
 
-FIELD = re.compile(r"\{([^{}/]+)\}")
 ONE_DOMAIN = "all"
-_DOMAIN_FIELDS = ("domain", "site", "camera")
+Target = Literal["classes", "masks", "boxes"]
 
 
 class Entry(NamedTuple):
+    """`marks` are what has been read of its annotation, and `content` its cell in a table.
+
+    `details` become further columns of the manifest.
+    """
+
     sample_id: str
     rel_path: str
     domain: tuple[str, ...]
@@ -29,35 +32,49 @@ class Entry(NamedTuple):
     group: str
     split: str
     annotation: str = ""
+    marks: Any = None
+    content: Any = None
+    details: Mapping[str, str] | None = None
 
 
 class NoFilesError(InputError):
-    """No image in the raw folder fits a source."""
+    """No file in the raw folder fits a source."""
 
 
 @dataclass(frozen=True)
 class Found:
-    """A source's entries. `levels` names the parts of their domains, outermost first."""
+    """A source's entries. `levels` names the parts of their domains, outermost first.
+
+    `shared_files` were read besides each sample's own file and annotation. `classes` are those
+    that the annotations declare, each with its COCO id if it has one.
+    """
 
     entries: list[Entry]
     levels: list[str]
     other_files: Collection[str] = ()
     unused_fields: Collection[str] = ()
-    has_masks: bool = False
+    target: Target = "classes"
     orphans: Collection[str] = ()
+    medium: MediumName = "image"
+    shared_files: Collection[str] = ()
+    classes: Mapping[str, int | None] = field(default_factory=dict)
 
 
 class Source(Settings):
     """A role is a template over the layout's fields, such as "{site}/{camera}", or fixed text."""
 
     name: str | None = None
+    input: MediumName | None = None
     id: str | None = None
     domain: str | None = None
     label: str | None = Field(None, alias="class")
-    group: str | None = None
+    group: str | list[str] | None = None
     split: str | None = None
+    tracklet: str | None = None
+    rate: str | None = None
     # Whether to pass over the ids that an earlier source has, which is otherwise an error.
     fills_in: bool = False
+    class_map: dict[str, str] = Field(default_factory=dict)
     mask_values: Literal["binary", "inverted", "ids"] | dict[str, str] | None = None
     mask_frame: Literal["upright", "stored"] | None = None
 
@@ -65,53 +82,16 @@ class Source(Settings):
     def label_in_tables(self) -> str:
         return self.name or self.describe()
 
+    def mapped(self, name: str) -> str:
+        """The dataset's class for one of this source's names, or `IGNORED`."""
+        if not self.class_map:
+            return name
+        found = (to for key, to in self.class_map.items() if name_key(key) == name_key(name))
+        meant = self.class_map.get(name) or next(found, name)
+        return IGNORED if name_key(meant) == IGNORED else meant
+
     @abstractmethod
     def read(self, raw: RawFolder, curated: Path) -> Found: ...
 
     @abstractmethod
     def describe(self) -> str: ...
-
-
-class Roles:
-    """A source's templates, with defaults chosen from the fields that exist."""
-
-    def __init__(self, source: Source, fields: Collection[str], where: str) -> None:
-        def default(role: str, names: Collection[str]) -> str:
-            present = [name for name in names if name in fields]
-            if len(present) > 1 and role not in present:
-                raise InputError(
-                    f"{where}: expected one field for the {role}, found {' and '.join(present)}. "
-                    f'Choose with `{role}: "{{{present[0]}}}"` on the source in params.yaml.'
-                )
-            return "".join(f"{{{name}}}" for name in present[:1])
-
-        levels = [f"{{{name}}}" for name in _DOMAIN_FIELDS if name in fields]
-        self._domain = source.domain.split("/") if source.domain else levels or [ONE_DOMAIN]
-        self._id = source.id or default("id", SYNONYMS["id"])
-        self._label = default("class", SYNONYMS["class"]) if source.label is None else source.label
-        self._group = source.group or default("group", SYNONYMS["group"])
-        self._split = source.split or default("split", ("split",))
-        templates = " ".join([*self._domain, self._id, self._label, self._group, self._split])
-        used = {column_key(name) for name in FIELD.findall(templates)}
-        for name in sorted(used - set(fields)):
-            raise InputError(
-                f"{where}: expected a field '{name}', as params.yaml uses it, found none. "
-                + suggestion(name, fields)
-            )
-        self.unused = [name for name in fields if name not in used]
-        self.levels = ["-".join(FIELD.findall(level)) or "domain" for level in self._domain]
-
-    def entry(self, rel_path: str, fields: Mapping[str, str]) -> Entry:
-        def fill(template: str) -> str:
-            pieces = FIELD.split(template)
-            pieces[1::2] = values = [fields[column_key(name)].strip() for name in pieces[1::2]]
-            return composed("".join(pieces)) if all(values) else ""
-
-        return Entry(
-            sample_id=fill(self._id) or composed(rel_path),
-            rel_path=rel_path,
-            domain=tuple(fill(level).replace("/", "_") for level in self._domain),
-            label=fill(self._label),
-            group=fill(self._group),
-            split=fill(self._split),
-        )

@@ -1,17 +1,22 @@
-"""The `files` layout: domain, class and group are read from each image's path."""
+"""The `files` layout: domain, class and group are read from each file's path."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from foldproof.errors import InputError
+from foldproof.masks import IGNORED
+from foldproof.masks.convert import MaskMarks
+from foldproof.media import MediumName, medium_of, suffixes_of
 from foldproof.parts import Part
+from foldproof.readers.colours import read_colours
 from foldproof.readers.ids import IdFinder, is_annotation, is_image
 from foldproof.readers.lists import read_list
 from foldproof.settings import Names
-from foldproof.sources.base import Entry, Found, NoFilesError, Roles, Source
-from foldproof.sources.patterns import Match, Pattern, pair
+from foldproof.sources.base import Entry, Found, NoFilesError, Source
+from foldproof.sources.patterns import Match, Pattern, located, matching, pair
+from foldproof.sources.roles import Roles
 from foldproof.sources.walk import RawFolder
-from foldproof.text import some_of
 
 
 class FilesSource(Source):
@@ -20,6 +25,9 @@ class FilesSource(Source):
     layout: Literal["files"] = "files"
     images: str
     masks: str | None = None
+    colour_table: str | None = None
+    ignore_masks: str | None = None
+    valid_masks: str | None = None
     unmasked: Literal["report", "ignore"] = "report"
     lists: dict[Part, Names] = {}  # noqa: RUF012 - pydantic copies defaults
 
@@ -27,36 +35,99 @@ class FilesSource(Source):
         return f"{self.images}, with masks at {self.masks}" if self.masks else self.images
 
     def read(self, raw: RawFolder, curated: Path) -> Found:
-        pattern = Pattern(self.images)
-        roles = self._roles(pattern)
-        images = _matching(raw, "images", self.images, raw.files, NoFilesError)
-        masks = _matching(raw, "masks", self.masks, raw.files) if self.masks else {}
-        if images.keys() & masks.keys():
-            images = _matching(raw, "images", self.images, [p for p in raw.files if p not in masks])
-        mask_of = pair(images, masks) if masks else {}
-        if masks and not mask_of:
-            raise InputError(
-                f"{raw.root}: expected images and masks that share names, found such as "
-                f"'{next(iter(images))}' and '{next(iter(masks))}'. Put {{name}} where they agree "
-                "in the source's `images` and `masks` patterns."
-            )
-        entries = [
-            roles.entry(path, match.fields)._replace(annotation=mask_of.get(path, ""))
-            for path, match in images.items()
-        ]
-        passed_over = [*masks]
-        if self.lists or self.unmasked == "ignore":
-            passed_over += images
-            entries = self._listed(raw, entries) if self.lists else entries
-            entries = [entry for entry in entries if entry.annotation or self.unmasked == "report"]
-        orphans = sorted(set(masks) - set(mask_of.values()))
-        return Found(entries, roles.levels, passed_over, has_masks=bool(masks), orphans=orphans)
+        medium = self._medium(raw)
+        roles = self._roles(medium)
+        masks = {key: matching(raw, key, text, is_annotation) for key, text in self._masks.items()}
+        taken = {path for each in masks.values() for path in each}
+        suffixes = suffixes_of(medium)
 
-    def _roles(self, pattern: Pattern) -> Roles:
+        def is_sample(path: str) -> bool:
+            return path not in taken and path.lower().endswith(suffixes)
+
+        images = matching(raw, "images", self.images, is_sample, NoFilesError, f"{medium}s")
+        entries = [roles.entry(path, match.fields) for path, match in images.items()]
+        found = Found(entries, roles.levels, list(taken), medium=medium)
+        found = self._annotated(found, images, masks, raw, curated)
+        if not self.lists and self.unmasked == "report":
+            return found
+        entries = self._listed(raw, found.entries) if self.lists else found.entries
+        kept = [e for e in entries if e.annotation or e.marks or self.unmasked == "report"]
+        return replace(found, entries=kept, other_files=[*found.other_files, *images])
+
+    @property
+    def _masks(self) -> dict[str, str]:
+        keys = ("masks", "ignore_masks", "valid_masks")
+        return {key: pattern for key in keys if (pattern := getattr(self, key))}
+
+    def _medium(self, raw: RawFolder) -> MediumName:
+        """Images where the pattern fits any, and else whatever it fits."""
+        pattern = Pattern(self.images)
+        if self.input or any(map(pattern.match, filter(is_image, raw.files))):
+            return self.input or "image"
+        is_stated = medium_of([self.images]) is not None
+        return medium_of(pattern.matches(raw.files), is_stated) or "image"
+
+    def _annotated(
+        self,
+        found: Found,
+        images: dict[str, Match],
+        masks: dict[str, dict[str, Match]],
+        raw: RawFolder,
+        curated: Path,
+    ) -> Found:
+        if not self.masks:
+            return found
+        legend, shared = {}, []
+        if self.colour_table:
+            [(path, in_raw), *_] = located(self.colour_table, "colour_table", raw, curated)
+            legend, shared = read_colours(path), [in_raw] * bool(in_raw)
+        mask_of = paired(raw, "masks", images, masks["masks"])
+        entries = [
+            each._replace(annotation=mask_of.get(each.rel_path, "")) for each in found.entries
+        ]
+        orphans = sorted(set(masks["masks"]) - set(mask_of.values()))
+        found = replace(found, entries=entries, orphans=orphans, shared_files=shared)
+        return self._with_mask_marks(found, images, masks, raw, legend)
+
+    def _with_mask_marks(
+        self,
+        found: Found,
+        images: dict[str, Match],
+        masks: dict[str, dict[str, Match]],
+        raw: RawFolder,
+        legend: dict[str, str],
+    ) -> Found:
+        """`legend` gives the source's own name for each value. An entry's `marks` are shapes."""
+        hiding, keeping = (
+            paired(raw, key, images, masks[key]) if key in masks else {}
+            for key in ("ignore_masks", "valid_masks")
+        )
+        names = {value: (name, self.mapped(name)) for value, name in legend.items()}
+        entries = [
+            each._replace(
+                marks=MaskMarks(
+                    names, each.marks, hiding.get(each.rel_path), keeping.get(each.rel_path)
+                )
+            )
+            # Without its valid mask, an image would be scored on pixels that were never marked.
+            if each.annotation and (each.rel_path in keeping or not self.valid_masks)
+            else each._replace(annotation="", marks=None)
+            for each in found.entries
+        ]
+        return replace(
+            found,
+            entries=entries,
+            target="masks",
+            shared_files=[*found.shared_files, *hiding.values(), *keeping.values()],
+            classes={meant: None for _, meant in names.values() if meant.lower() != IGNORED},
+        )
+
+    def _roles(self, medium: str) -> Roles:
         where = f"The pattern '{self.images}'"
-        roles = Roles(self, pattern.fields, where)
+        roles = Roles(self, Pattern(self.images).fields, where, medium)
+        pairs_by_name = self.masks or self.layout != "files"
         # It might name a patient, and passing over it would leak.
-        for name in (name for name in roles.unused if name != "name" or not self.masks):
+        for name in (name for name in roles.unused if name != "name" or not pairs_by_name):
             raise InputError(
                 f"{where}: expected a role for each field, found none for {{{name}}}. Give it one "
                 f'on the source in params.yaml, such as `group: "{{{name}}}"` or '
@@ -90,17 +161,13 @@ class FilesSource(Source):
         return list(listed.values())
 
 
-def _matching(
-    raw: RawFolder, what: str, pattern: str, paths: list[str], error: type[InputError] = InputError
-) -> dict[str, Match]:
-    candidates = list(filter(is_annotation if what == "masks" else is_image, paths))
-    if not (found := Pattern(pattern).matches(candidates)):
-        folders = {path.rpartition("/")[0]: path for path in reversed(candidates)}
-        examples = some_of((f"'{path}'" for path in reversed(folders.values())), 3)
-        raise error(
-            f"{raw.root}: expected {what} at '{pattern}', found "
-            f"{f'images such as {examples}' if candidates else 'no images'}. "
-            f"Correct the folder, or the source's `{what}` pattern. Name what a subfolder is, "
-            "as in 'images/{patient}/*'."
+def paired(
+    raw: RawFolder, key: str, images: dict[str, Match], others: dict[str, Match]
+) -> dict[str, str]:
+    if not (found := pair(images, others)):
+        raise InputError(
+            f"{raw.root}: expected images and {key.replace('_', ' ')} that share names, found such "
+            f"as '{next(iter(images))}' and '{next(iter(others))}'. Put {{name}} where they agree "
+            f"in the source's `images` and `{key}` patterns."
         )
     return found

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from foldproof.errors import InputError
 from foldproof.readers.ids import composed, without_suffix
 from foldproof.readers.tables import column_key
-from foldproof.sources.base import FIELD
+from foldproof.sources.roles import FIELD
 from foldproof.sources.walk import RawFolder
 from foldproof.text import some_of
 
@@ -74,6 +75,47 @@ class Pattern:
                 "holds it to --from too."
             )
         return found
+
+
+class Located(NamedTuple):
+    """`in_raw` is its path from the raw folder, and empty for a curated file."""
+
+    path: Path
+    in_raw: str
+
+
+def located(text: str, key: str, raw: RawFolder, curated: Path) -> list[Located]:
+    """The curated file that a source's `key` names, or else the raw ones that it fits."""
+    own = curated / text
+    if ".." not in Path(text).parts and curated in own.parents and own.is_file():
+        return [Located(own, "")]
+    if not (found := [text] if text in raw.files else list(Pattern(text).matches(raw.files))):
+        raise InputError(
+            f"Expected {text} in {raw.root} or {curated}, found no such file. Correct the "
+            f"source's `{key}` in params.yaml."
+        )
+    return [Located(raw.root / path, path) for path in found]
+
+
+def matching(
+    raw: RawFolder,
+    key: str,
+    pattern: str,
+    is_candidate: Callable[[str], bool],
+    error: type[InputError] = InputError,
+    noun: str = "",
+) -> dict[str, Match]:
+    candidates = list(filter(is_candidate, raw.files))
+    if not (found := Pattern(pattern).matches(candidates)):
+        folders = {path.rpartition("/")[0]: path for path in reversed(candidates or raw.files)}
+        examples = some_of((f"'{path}'" for path in reversed(folders.values())), 3)
+        others = f"files such as {examples}" if examples else "no files"
+        raise error(
+            f"{raw.root}: expected {noun or key} at '{pattern}', found {others}. "
+            f"Correct the folder, or the source's `{key}` pattern. Name what a subfolder is, "
+            "as in 'images/{patient}/*'."
+        )
+    return found
 
 
 def pair(images: Mapping[str, Match], masks: Mapping[str, Match]) -> dict[str, str]:

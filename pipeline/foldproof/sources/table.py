@@ -1,68 +1,183 @@
-"""The `table` layout: one row for each image, with its path and labels."""
+"""The `table` layout: one row for each sample, which holds its text or values, or names a file."""
 
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from foldproof.errors import InputError
-from foldproof.readers.ids import IdFinder, is_annotation
-from foldproof.readers.tables import SYNONYMS, Row, column_key, read_table
-from foldproof.sources.base import Found, Roles, Source
+from foldproof.hashing import hash_bytes
+from foldproof.masks.convert import MaskMarks
+from foldproof.media import MediumName, medium_of
+from foldproof.readers.ids import TABLE_SUFFIXES, IdFinder, composed, is_image, without_suffix
+from foldproof.readers.numbers import number_columns
+from foldproof.readers.tables import ANY, SYNONYMS, Row, column_key, read_table
+from foldproof.settings import Names
+from foldproof.sources.base import Entry, Found, Source
+from foldproof.sources.patterns import Located, Pattern, located
+from foldproof.sources.roles import Roles
 from foldproof.sources.walk import RawFolder
 from foldproof.text import some_of
 
-Role = Literal["id", "path", "domain", "class", "group", "split", "mask"]
+Role = Literal["id", "path", "text", "domain", "class", "group", "split", "mask"]
 
 
 class TableSource(Source):
+    """`table` is a pattern, whose fields are further columns. `header` is for files without one."""
+
     layout: Literal["table"] = "table"
     table: str | None = None
     columns: dict[Role, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    header: list[str] | None = None
+    values: Names = []  # noqa: RUF012 - pydantic copies defaults
 
     def describe(self) -> str:
         return f"the table {self.table}" if self.table else "a table of paths and labels"
 
     def read(self, raw: RawFolder, curated: Path) -> Found:
-        path = self._locate(raw, curated)
-        required: dict[str, tuple[str, ...]] = {"path": (*SYNONYMS["path"], *SYNONYMS["id"])}
-        required |= {role: (column_key(name),) for role, name in self.columns.items()}
-        rows = read_table(path, required)
-        if not rows:
-            raise InputError(f"{path}: expected a row for each image, found only the header.")
-        roles = Roles(self, list(rows[0].cells), str(path))
-        finder = IdFinder((file, file) for file in raw.files if is_annotation(file))
-        mask_column = next((name for name in SYNONYMS["mask"] if name in rows[0].cells), "")
+        finder = IdFinder((file, file) for file in raw.files)
+        tables = self._tables(raw, curated)
+        first, *others = found = [self._read_one(table, finder) for table in tables]
+        for table, each in zip(tables[1:], others, strict=True):
+            if (each.medium, each.target, each.levels) != (
+                first.medium,
+                first.target,
+                first.levels,
+            ):
+                raise InputError(
+                    f"{table.path}: expected the columns of {tables[0].path}, found others. "
+                    "Narrow the source's `table`, or give each table a source of its own."
+                )
+        own = [table.in_raw for table in tables if table.in_raw]
+        entries = [entry for each in found for entry in each.entries]
+        holds_samples = entries[0].content is not None
+        return replace(first, entries=entries, other_files=own, shared_files=own * holds_samples)
 
-        def file_in(row: Row, column: str) -> str:
-            written = row.cells.get(column, "")
+    def _tables(self, raw: RawFolder, curated: Path) -> list[Located]:
+        if self.table:
+            return located(self.table, "table", raw, curated)
+        tables = [file for file in raw.files if file.lower().endswith(TABLE_SUFFIXES)]
+        # Recordings may be tables themselves, in folders below the one that lists them.
+        least = min((file.count("/") for file in tables), default=0)
+        if len(tables := [file for file in tables if file.count("/") == least]) != 1:
+            raise InputError(
+                f"Expected one table in {raw.root} or {curated}, found "
+                f"{some_of(tables) or 'no table'}. Name it with `table:` on the source in "
+                "params.yaml; a pattern such as '{domain}.csv' reads several."
+            )
+        return [Located(raw.root / tables[0], tables[0])]
+
+    def _read_one(self, table: Located, finder: IdFinder) -> Found:
+        required: dict[str, Any] = {role: [column_key(n)] for role, n in self.columns.items()}
+        if not required.keys() & {"path", "text"}:
+            usual = ["path", "text", "values", *SYNONYMS["path"], *SYNONYMS["text"]]
+            named = [column_key(name) for name in self.values if "*" not in name]
+            labels = SYNONYMS["class"] if self.values else ()
+            required[ANY] = [*named, *labels, *usual, *SYNONYMS["id"]]
+        if not (rows := read_table(table.path, required, self.header)):
+            raise InputError(f"{table.path}: expected a row for each sample, found only a header.")
+        if match := Pattern(self.table or "*").match(table.in_raw):
+            for row in rows:
+                row.cells.update(match.fields)
+        if column := self._path_column(rows, finder):
+            return self._naming_files(table, rows, column, finder)
+        return self._holding_samples(table, rows)
+
+    def _path_column(self, rows: list[Row], finder: IdFinder) -> str | None:
+        header = rows[0].cells
+        column = _first((*SYNONYMS["path"], *SYNONYMS["id"]), header)
+        if self.values or "text" in self.columns:
+            return None
+        if "path" in self.columns or not _first((*SYNONYMS["text"], "values"), header):
+            return column
+        if self.input in ("text", "values"):
+            return None
+        # Beside text, a path or an id names the sample only if that is a file of another kind.
+        named = (
+            file for row in rows[:100] for file in finder.find(row.cells.get(column or "", ""))
+        )
+        return column if medium_of(named) else None
+
+    def _naming_files(
+        self, table: Located, rows: list[Row], column: str, finder: IdFinder
+    ) -> Found:
+        for row in rows:
+            row.cells["path"] = row.cells.pop(column)
+        mask_column = _first(SYNONYMS["mask"], rows[0].cells)
+
+        def file_in(row: Row, column: str | None) -> str:
+            written = row.cells.get(column or "", "")
             files = finder.find(written)
+            files = list(filter(is_image, files)) or files
             if len(files) > 1 or (column == "path" and not written):
                 raise InputError(
-                    f"{path}, line {row.line}: expected the path of one image, found "
+                    f"{table.path}, line {row.line}: expected the path of one file, found "
                     f"'{written}', which fits {some_of(files) or 'none'}. Write its whole path."
                 )
             return files[0] if files else ""
 
-        # An image that is not there becomes an error row of the manifest.
-        entries = [
-            roles.entry(file_in(row, "path") or row.cells["path"], row.cells)._replace(
-                annotation=file_in(row, mask_column)
-            )
-            for row in rows
-        ]
-        own_file = [path.relative_to(raw.root).as_posix()] if raw.root in path.parents else []
+        # A file that is not there becomes an error row of the manifest.
+        paths = [file_in(row, "path") or row.cells["path"] for row in rows]
+        is_there = any(finder.find(path) for path in paths)
+        medium = self.input or medium_of(paths, True) or ("file" if is_there else "image")
+        roles = Roles(self, list(rows[0].cells), str(table.path), medium)
+        entries = [roles.entry(path, row.cells) for path, row in zip(paths, rows, strict=True)]
+        if mask_column:
+            entries = [
+                entry._replace(annotation=file_in(row, mask_column), marks=MaskMarks({}))
+                for entry, row in zip(entries, rows, strict=True)
+            ]
         unused = [name for name in roles.unused if name not in ("path", mask_column)]
-        return Found(entries, roles.levels, own_file, unused, has_masks=bool(mask_column))
+        target: Any = "masks" if mask_column else "classes"
+        return Found(entries, roles.levels, (), unused, target, medium=medium)
 
-    def _locate(self, raw: RawFolder, curated: Path) -> Path:
-        tables = [file for file in raw.files if file.lower().endswith((".csv", ".tsv"))]
-        if self.table is None and len(tables) == 1:
-            return raw.root / tables[0]
-        if self.table is not None and curated in (curated / self.table).parents:
-            if ".." not in Path(self.table).parts and (curated / self.table).is_file():
-                return curated / self.table
-            if self.table in raw.files:
-                return raw.root / self.table
-        raise InputError(
-            f"Expected {self.table or 'one table'} in {raw.root} or {curated}, found "
-            f"{some_of(tables) or 'no table'}. Name it with `table:` on the source in params.yaml."
+    def _holding_samples(self, table: Located, rows: list[Row]) -> Found:
+        header = list(rows[0].cells)
+        text = None if self.values or self.input == "values" else _first(SYNONYMS["text"], header)
+        has_rate = bool(self.rate) or "rate" in header
+        medium: MediumName = "text" if text else self.input or ("signal" if has_rate else "values")
+        roles = Roles(self, header, str(table.path), medium)
+        # A column with a role is never a value: the class would give itself away.
+        wanted = [column_key(name) for name in self.values or ["values"]]
+        used = [name for name in roles.unused if any(fnmatchcase(name, each) for each in wanted)]
+        if not (used := [text] if text else used):
+            raise InputError(
+                f"{table.path}: expected a column of paths, text or values, found {some_of(header)}"
+                ". Name yours with the source's `columns` or `values`."
+            )
+        contents = [row.cells[text] for row in rows] if text else _values(rows, used, table.path)
+        entries = list(_in_rows(table, rows, contents, roles))
+        unused = [name for name in roles.unused if name not in used]
+        return Found(entries, roles.levels, (), unused, medium=medium)
+
+
+def _first(names: tuple[str, ...], header: Any) -> str | None:
+    return next((name for name in names if name in header), None)
+
+
+def _values(rows: list[Row], columns: list[str], path: Path) -> Any:
+    """One column may hold a whole list."""
+    if len(columns) > 1:
+        return number_columns(rows, columns, path, may_lack=True)
+    [name] = columns
+    cells = (row.cells[name].strip("[]").replace(", ", " ").split() for row in rows)
+    return [
+        number_columns([Row(row.line, {name: cell}) for cell in each], columns, path, True)[:, 0]
+        for row, each in zip(rows, cells, strict=True)
+    ]
+
+
+def _in_rows(table: Located, rows: list[Row], contents: Any, roles: Roles) -> Iterator[Entry]:
+    """A row without an id is named by its content, so that inserting a row renames no other."""
+    place, seen = table.in_raw or table.path.name, Counter[str]()
+    stem = composed(without_suffix(place))
+    for row, content in zip(rows, contents, strict=True):
+        sha = hash_bytes(content.encode() if isinstance(content, str) else content.tobytes())[:10]
+        seen[sha] += 1
+        name = f"{stem}#{sha}" + f"-{seen[sha]}" * (seen[sha] > 1)
+        entry = roles.entry(place, row.cells, name)
+        yield entry._replace(
+            content=content, details={**(entry.details or {}), "line": str(row.line)}
         )

@@ -11,7 +11,8 @@ from foldproof.splits.episodes import Episodes
 
 IN_NO_LIST = "in no list"
 DRAFT = "draft"
-EXTERNAL = "external"
+# Domains that only the test part has: tested whole, or a camera that saw the test people.
+EXTERNAL, UNSEEN = "external", "unseen"
 # What is recorded of each sample. A change in any of them needs a new version.
 SAMPLE_FIELDS = ("hash", "class", "domain", "declared group", "annotation", "own split", "status")
 
@@ -24,13 +25,27 @@ class Fold:
     val: list[str]
     test: list[str]
     withheld: dict[str, str] = field(default_factory=dict)
-    # Domains that the protocol promises to keep out of the other parts, by part or as `EXTERNAL`.
+    # Domains that the protocol promises to keep out of the other parts, by part or as above.
     held_out: dict[str, list[str]] = field(default_factory=dict)
     episodes: Episodes | None = None
+    # By part, the samples that are asked for. The rest of the part is the gallery.
+    queries: dict[str, list[str]] = field(default_factory=dict)
+    # Its `draw` and `shots`; or its `step`, its `domain` and the fold that it comes `after`.
+    role: dict[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        content = {name: value for name, value in vars(self).items() if name != "episodes"}
-        return content | ({"episodes": vars(self.episodes)} if self.episodes else {})
+        """What few protocols have is left out elsewhere, so that it changes no fingerprint."""
+        rare = {
+            "episodes": self.episodes and vars(self.episodes),
+            "queries": self.queries,
+            "role": self.role,
+        }
+        content = {name: value for name, value in vars(self).items() if name not in rare}
+        return content | {name: value for name, value in rare.items() if value}
+
+    @property
+    def needed_parts(self) -> tuple[str, ...]:
+        return ("train", "test") if "shots" in self.role else tuple(self.parts)
 
     @property
     def parts(self) -> dict[str, list[str]]:
@@ -60,9 +75,32 @@ class Split:
 
     def train_fingerprint(self, fold: str) -> str:
         """Covers the training and validation samples, and nothing of the test part."""
-        parts, episodes = (self.folds[fold].train, self.folds[fold].val), self.folds[fold].episodes
-        samples = [[[id_, self.samples.get(id_)] for id_ in ids] for ids in parts]
-        return hash_value([*samples, episodes.before_testing()] if episodes else samples)
+        if fold not in self._train_fingerprints:
+            own = self.folds[fold]
+            covered: list[Any] = [
+                [[id_, self.samples.get(id_)] for id_ in ids] for ids in (own.train, own.val)
+            ]
+            covered += [own.episodes.before_testing()] if own.episodes else []
+            covered += [own.queries["val"]] if own.queries else []
+            covered += [self.train_fingerprint(own.role["after"])] if own.role.get("after") else []
+            self._train_fingerprints[fold] = hash_value(covered)
+        return self._train_fingerprints[fold]
+
+    @cached_property
+    def _train_fingerprints(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def final_folds(self) -> list[str]:
+        """Those whose model no later step goes on from. They make the headline."""
+        earlier = {fold.role.get("after") for fold in self.folds.values()}
+        return [name for name in self.folds if name not in earlier]
+
+    def seen_by(self, fold: str) -> list[str]:
+        """All that the fold's model was trained or selected on."""
+        own = self.folds[fold]
+        before = self.seen_by(own.role["after"]) if own.role.get("after") else []
+        return before + own.train + own.val
 
     def domain_counts(self, ids: list[str]) -> dict[str, int]:
         column = SAMPLE_FIELDS.index("domain")
@@ -74,6 +112,8 @@ def sample_records(manifest: Manifest) -> dict[str, list[str]]:
     if manifest.areas is not None:
         # Not the converted mask's hash: JPEG decoders differ a little, and a split must not.
         samples["annotation"] = (samples.annotation_sha + " " + samples.mask_reading).str.strip()
+    for column in samples.columns.intersection(["boxes_sha", "tracklet"]):
+        samples["annotation"] = samples[column]
     # The wording of a reason may change without changing the split.
     samples["status"] = samples.unusable.str.partition(":")[0]
     columns = ["sha", "class_name", "domain_id", "declared_group", "annotation", "split", "status"]

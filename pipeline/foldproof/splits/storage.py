@@ -55,6 +55,8 @@ def read_split(path: Path) -> Split:
                 fold["withheld"],
                 fold["held_out"],
                 Episodes(**fold["episodes"]) if "episodes" in fold else None,
+                fold.get("queries", {}),
+                fold.get("role", {}),
             )
             for name, fold in stored["folds"].items()
         }

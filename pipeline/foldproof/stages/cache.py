@@ -32,7 +32,7 @@ def run(project: Project, name: str) -> None:
         }
         write_fold_cache(folder / fold, parts, inputs, description)
     print(
-        f"Cached the {inputs.description['kind']} of {counted(len(needed), 'image')}; "
+        f"Cached the inputs of {counted(len(needed), benchmark.manifest.medium.noun)}; "
         f"{computed:,} were not yet in the store."
     )
 
@@ -40,7 +40,7 @@ def run(project: Project, name: str) -> None:
 def _source(benchmark: Benchmark, exam: Exam, side: int) -> PartSource:
     source = PartSource(
         exam.ids,
-        benchmark.manifest.by_id.sha[exam.ids].tolist(),
+        [file.sha for file in benchmark.raw_files(exam.ids)],
         exam.domains[exam.ids].tolist(),
         benchmark.task.targets(exam, side),
     )

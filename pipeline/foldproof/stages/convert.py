@@ -1,10 +1,10 @@
-"""Raw layout and curated tables -> one labelled row, and any class-id mask, for each sample."""
+"""Raw layout and curated tables -> one labelled row, and whatever is converted, for each sample."""
 
 from foldproof import __version__
 from foldproof.errors import InputError
 from foldproof.files import empty_folder
+from foldproof.manifest.convert import converted
 from foldproof.manifest.labels import read_labels, settle_class_sets
-from foldproof.manifest.masks import with_masks
 from foldproof.params import Params
 from foldproof.project import Project
 from foldproof.report.summary import describe_labels
@@ -29,8 +29,10 @@ def run(project: Project, name: str) -> None:
     labels = read_labels(settings, raw, curated)
     settle_class_sets(labels, settings.class_sets, curated)
     empty_folder(folder := project.masks(name))
-    labels = with_masks(labels, settings, raw.root, folder)
+    labels = converted(labels, settings, raw.root, folder)
     labels.write(folder)
     print(describe_labels(labels))
     if labels.areas is not None:
         print(f"Converted {counted(labels.areas.sample_id.nunique(), 'mask')} into {folder}.")
+    if labels.boxes is not None:
+        print(f"Read {counted(len(labels.boxes), 'box', 'boxes')}.")

@@ -7,6 +7,7 @@ import pandas as pd
 from foldproof.benchmark import Benchmark
 from foldproof.evaluation.marking import check_truth
 from foldproof.evaluation.result import describe_protocol, summary, write_result
+from foldproof.evaluation.series import aggregate
 from foldproof.hashing import hash_folder
 from foldproof.project import Project
 from foldproof.tasks.base import ROW_KEYS, Scores
@@ -22,14 +23,15 @@ def run(project: Project, name: str) -> None:
         describe_protocol(benchmark),
         Scores({}, pd.DataFrame(columns=ROW_KEYS), {}, blank),
     )
-    if baseline is not None:
-        from foldproof.evaluation.baseline import baseline_rows
-
+    if baseline is not None or not benchmark.task.models:
         for fold in split.folds:
             check_truth(benchmark.task, benchmark.exam(fold, "test"))
         print("The ground truth, as a prediction, scores exactly 1.")
+    if baseline is not None:
+        from foldproof.evaluation.baseline import baseline_rows
+
         rows, trained_on = baseline_rows(benchmark, baseline)
-        scores = benchmark.task.aggregate(rows)
+        scores = aggregate(benchmark.task, split, rows)
         if baseline.settings.weights:
             head["kept_weights"] = {"train_fingerprints": ";".join(sorted(trained_on))}
     print(summary(write_result(benchmark, folder, head, scores, _origin(benchmark))))
@@ -49,6 +51,8 @@ def _origin(benchmark: Benchmark) -> dict[str, Any]:
     }
     return {
         "baseline": benchmark.settings.baseline.model_dump(),
-        "backbone": baseline.backbone.origin if baseline else None,
+        "backbone": baseline.backbone.origin
+        if baseline and baseline.settings.medium == "image"
+        else None,
         "folds": folds,
     }

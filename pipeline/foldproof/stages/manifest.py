@@ -14,11 +14,13 @@ from foldproof.text import counted
 def run(project: Project, name: str) -> None:
     settings, folder = Params(project.params).dataset(name), project.manifest(name)
     labels = Labels.read(project.masks(name))
-    manifest = build_manifest(labels, settings, project.raw(name), project.store)
+    manifest = build_manifest(
+        labels, settings, project.raw(name), project.masks(name), project.store
+    )
     findings = check_dataset(manifest)
     manifest.write(folder)
     write_text(folder / "README.md", render_card(name, settings, manifest, findings))
 
-    print(f"Scanned {counted(len(manifest.samples), 'file')}. Card: {folder / 'README.md'}")
+    print(f"Scanned {counted(len(manifest.samples), 'sample')}. Card: {folder / 'README.md'}")
     for line in (*describe_links(manifest), *findings):
         print(f"  {line}")

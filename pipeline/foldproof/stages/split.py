@@ -9,7 +9,7 @@ from foldproof.text import some_of
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
     settings, manifest = benchmark.settings, benchmark.manifest
-    benchmark.task.require(manifest)
+    benchmark.require_fit()
     curated = project.curated(settings.dataset)
     split, is_new = settle_split(settings.split, manifest, project.splits(name), curated)
 

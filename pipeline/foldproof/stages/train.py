@@ -34,13 +34,14 @@ def run(project: Project, name: str) -> None:
 
 def _train_fold(benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: str) -> None:
     from foldproof.baselines.training import train
-    from foldproof.baselines.weights import save_weights
+    from foldproof.baselines.weights import load_weights, save_weights
 
-    project, name, parts = benchmark.project, benchmark.name, benchmark.split.folds[fold]
+    project, name = benchmark.project, benchmark.name
+    earlier = benchmark.split.folds[fold].role.get("after")
     fingerprint = benchmark.split.train_fingerprint(fold)
     cache = read_fold_cache(project.caches(name) / fold, inputs, fingerprint)
     marks = marks_of(
-        benchmark.manifest.by_id.loc[parts.train + parts.val], benchmark.settings.dataset
+        benchmark.manifest.by_id.loc[benchmark.split.seen_by(fold)], benchmark.settings.dataset
     )
     stamp = Stamp(
         fingerprint,
@@ -51,13 +52,16 @@ def _train_fold(benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: 
     )
     runs = {}
     for seed in baseline.settings.seeds:
-        trained = train(baseline, cache, seed)
+        start = load_weights(project.weights(name, earlier, seed))[0] if earlier else None
+        trained = train(baseline, cache, seed, start)
         save_weights(project.weights(name, fold, seed), trained.weights, stamp)
         best = trained.selected
-        runs[seed] = {"selected": asdict(best), "history": [asdict(c) for c in trained.history]}
-        print(
-            f"Trained {fold}, seed {seed}: validation {benchmark.task.metric} {best.val_score:.4f} "
-            f"at step {best.step}",
-            flush=True,
-        )
+        runs[seed] = {
+            "selected": best and asdict(best),
+            "history": [asdict(c) for c in trained.history],
+        }
+        outcome = "no validation part, so the last step is kept"
+        if best:
+            outcome = f"validation {benchmark.task.metric} {best.val_score:.4f} at step {best.step}"
+        print(f"Trained {fold}, seed {seed}: {outcome}", flush=True)
     write_json(project.models(name) / fold / "training.json", {"seeds": runs})

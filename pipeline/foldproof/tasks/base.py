@@ -1,7 +1,7 @@
 """What the stages need of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from foldproof.baselines.settings import ModelSettings
 from foldproof.manifest.tables import Manifest
+from foldproof.overlays import Overlay
 from foldproof.scoring.bootstrap import interval
 from foldproof.scoring.summary import spread_over_seeds
 from foldproof.settings import Settings
@@ -21,11 +22,11 @@ Statistic = Callable[[np.ndarray], float]
 
 
 class Case(NamedTuple):
-    """A sample for the report to show, with the outlines of a truth and an answer if it has any."""
+    """A sample for the report to show, with anything to draw on its picture."""
 
     sample_id: str
     caption: str
-    outlines: bytes | None = None
+    overlay: Overlay | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Scores:
     metrics: dict[str, Any]
     rows: pd.DataFrame
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    plots: dict[str, pd.DataFrame] = field(default_factory=dict)
+    # Pairs of `actual` and `predicted`, or a drawing as SVG.
+    plots: Mapping[str, pd.DataFrame | str] = field(default_factory=dict)
     cases: dict[str, list[Case]] = field(default_factory=dict)
 
 
@@ -57,36 +59,61 @@ class Task(ABC):
     """
 
     metric: ClassVar[str]
-    # The first is the default.
-    models: ClassVar[tuple[type[ModelSettings], ...]]
+    # The first that reads the dataset's medium is the default.
+    models: ClassVar[tuple[type[ModelSettings], ...]] = ()
     choices: ClassVar[type[Settings]] = NoChoices
-    is_episodic: ClassVar[bool] = False
-    needs_masks: ClassVar[bool] = False
+    # What a dataset must be labelled with, and made of if the task cannot take every medium.
+    targets_in: ClassVar[tuple[str, ...]] = ("classes",)
+    medium: ClassVar[str | None] = None
+    # What a row of its scores is, as a protocol's `unit`.
+    unit: ClassVar[str] = "sample"
+    # How its answers lie on disk: a key of `predictions.FORMS`.
+    form: ClassVar[str] = "labels"
     # How many classes an episode may have.
     ways: ClassVar[range] = range(0)
 
     def __init__(self, scoring: Any) -> None:
         self.scoring = scoring
 
-    @abstractmethod
-    def require(self, manifest: Manifest) -> None:
-        """Stop if the dataset lacks what this task predicts."""
+    @property
+    def needs_masks(self) -> bool:
+        return self.targets_in == ("masks",)
 
-    @abstractmethod
+    @classmethod
+    def suits(cls, target: str, medium: str) -> bool:
+        return target in cls.targets_in and cls.medium in (None, medium)
+
+    @classmethod
+    def model_for(cls, medium: str) -> str:
+        able = (each.model_fields["model"].default for each in cls.models if each.medium == medium)
+        return next(able, "none")
+
+    def require(self, manifest: Manifest) -> None:
+        """Stop if a dataset that suits this task lacks something that it needs."""
+        return
+
     def classes(self, exam: Exam) -> list[str]:
         """What a model of this fold learns."""
+        return list(exam.manifest.class_ids)
 
-    @abstractmethod
     def targets(self, exam: Exam, side: int) -> np.ndarray:
-        """For each sample of the part. `side` is that of a target that is a picture."""
+        """For each sample of the part. `side` is that of a target that is a picture.
+
+        Only a task with a baseline needs this and `answer`.
+        """
+        raise NotImplementedError
+
+    def item(self, exam: Exam, sample_id: str) -> dict[str, Any]:
+        """What an item of a user's dataset holds of the truth, unless that is a mask."""
+        return {"target": exam.samples[sample_id].class_id}
 
     def tuned(self, outputs: Callable[[], Iterable[Any]], val: Exam) -> dict[str, Any]:
         """Whatever is chosen on validation after training, from its units and their outputs."""
         return {}
 
-    @abstractmethod
     def answer(self, exam: Exam, unit: Any, output: np.ndarray, known: dict[str, Any]) -> Any:
         """`known` holds the model's `classes`, and what `tuned` gave."""
+        raise NotImplementedError
 
     @abstractmethod
     def truth(self, exam: Exam, unit: Any) -> Any:
@@ -96,8 +123,12 @@ class Task(ABC):
     def accepted(self, exam: Exam, unit: Any, given: Any) -> Any:
         """The answer that a prediction in any allowed form means. Other forms are refused."""
 
-    @abstractmethod
-    def row(self, exam: Exam, unit: Any, answer: Any) -> dict[str, Any]: ...
+    def row(self, exam: Exam, unit: Any, answer: Any) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def rows(self, exam: Exam, answers: Iterable[tuple[Any, Any]]) -> dict[str, dict[str, Any]]:
+        """By key, for the units that are scored. In place of `row`, where answers interact."""
+        return {unit.Index: self.row(exam, unit, answer) for unit, answer in answers}
 
     @abstractmethod
     def statistic(self, rows: pd.DataFrame) -> Statistic:
@@ -110,8 +141,12 @@ class Task(ABC):
     def score(self, rows: pd.DataFrame) -> float:
         return self.statistic(rows)(np.ones(len(rows)))
 
+    def strata(self, rows: pd.DataFrame) -> pd.Series:
+        """Within what groups are resampled."""
+        return rows.domain
+
     def limits(self, rows: pd.DataFrame) -> dict[str, float | None]:
-        low, high = interval(rows.group, rows.domain, self.statistic(rows)) or (None, None)
+        low, high = interval(rows.group, self.strata(rows), self.statistic(rows)) or (None, None)
         return {"ci_low": low, "ci_high": high}
 
     def headline_rows(self, rows: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from foldproof.errors import InputError
 from foldproof.masks.annotations import Annotation
 from foldproof.masks.binary import WHITE, binarised
-from foldproof.masks.outlines import pack_outlines
+from foldproof.overlays import Outlines
 from foldproof.scoring.overlap import count_pixels, overlap
 from foldproof.settings import Settings, Share
 from foldproof.tasks.base import Case, Task, as_array
@@ -20,7 +20,6 @@ from foldproof.text import some_of
 
 # Nearest to 0.5 first, which settles ties.
 _THRESHOLDS = sorted((n / 20 for n in range(1, 20)), key=lambda value: abs(value - 0.5))
-_SHOWN = 8
 
 
 class ThresholdChoice(Settings):
@@ -28,7 +27,9 @@ class ThresholdChoice(Settings):
 
 
 class BinaryMaskTask(Task):
-    needs_masks = True
+    targets_in = ("masks",)
+    medium = "image"
+    form = "masks"
 
     @abstractmethod
     def marked(self, exam: Exam, unit: Any) -> np.ndarray:
@@ -40,6 +41,10 @@ class BinaryMaskTask(Task):
     def tuned(self, outputs: Callable[[], Iterable[Any]], val: Exam) -> dict[str, Any]:
         if self.scoring.threshold != "tuned":
             return {"threshold": self.scoring.threshold}
+        if not val.ids:
+            raise InputError(
+                "scoring.threshold: expected a validation part to tune on, found none."
+            )
         rows = []
         for unit, output in outputs():
             truth = self.marked(val, unit)
@@ -61,7 +66,7 @@ class BinaryMaskTask(Task):
         return count_pixels(truth, answer) | self.details(unit, truth, answer)
 
     def details(self, unit: Any, truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
-        return {"outlines": pack_outlines(truth == 1, predicted)}
+        return {"outlines": Outlines.of(truth == 1, predicted)}
 
     def accepted(self, exam: Exam, unit: Any, given: Any) -> np.ndarray:
         answer, shape = as_array(given), self.marked(exam, unit).shape
@@ -105,10 +110,12 @@ def found_or_missed(rows: pd.DataFrame, names: pd.Series | str) -> dict[str, pd.
     return {"found": pd.DataFrame({"actual": actual, "predicted": actual.where(iou >= 0.5, wrong)})}
 
 
-def best_to_worst(rows: pd.DataFrame, scores: pd.Series, captions: pd.Series) -> dict[str, Any]:
+def best_to_worst(
+    rows: pd.DataFrame, scores: pd.Series, captions: pd.Series, most: int = 8
+) -> dict[str, Any]:
     ranked = rows.loc[scores.sort_values(ascending=False, kind="stable").index]
     ranked = ranked.dropna(subset="outlines").drop_duplicates("sample_id")
-    count = max(1, min(_SHOWN, len(ranked) // 3))
+    count = max(1, min(most, len(ranked) // 3))
     middle = (len(ranked) - count) // 2
     chosen = {"best": ranked[:count], "median": ranked[middle:][:count], "worst": ranked[-count:]}
     return {

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldproof.baselines.settings import FineTuneSettings, LinearProbeSettings
+from foldproof.baselines import settings as models
 from foldproof.errors import InputError
 from foldproof.manifest.tables import Manifest
 from foldproof.scoring.classification import auroc, per_class
@@ -20,14 +20,12 @@ _PROBABILITY = "p:"
 
 class Classification(Task):
     metric = "accuracy"
-    models = (LinearProbeSettings, FineTuneSettings)
+    models = (
+        *(models.LinearProbeSettings, models.FineTuneSettings),
+        *(models.TfIdfSettings, models.SpectralSettings, models.LinearSettings),
+    )
 
     def require(self, manifest: Manifest) -> None:
-        if manifest.areas is not None:
-            raise InputError(
-                "classification: expected a class for each image, found a dataset with masks. "
-                "Set `task: segmentation`, or remove the source's `masks`."
-            )
         if len(manifest.classes) < 2:
             raise InputError(
                 "classification: expected at least 2 classes, found "
@@ -61,6 +59,7 @@ class Classification(Task):
             "correct": int(actual == predicted),
             "confidence": round(chances.get(predicted, 1.0), 4),
             "class_in_training": int(actual in exam.training_classes),
+            "patient": exam.patients[unit.sample_id],
             **{_PROBABILITY + name: chance for name, chance in chances.items()},
         }
 
@@ -84,6 +83,8 @@ class Classification(Task):
             "domains": {name: {"accuracy": value} for name, value in domains.items()},
             "classes": _classes(seen).query("samples > 0")[["recall", "f1"]].to_dict("index"),
         }
+        if len(known := seen[seen.patient != ""]):
+            metrics["per_patient"] = self._per_patient(known)
         if len(unseen := rows[rows.class_in_training == 0]):
             metrics["unseen_classes"] = {
                 "names": ";".join(sorted(set(unseen.actual))),
@@ -99,6 +100,23 @@ class Classification(Task):
             {f"confusion-{name}": fold[["actual", "predicted"]] for name, fold in folds.items()},
             {"The most confident mistakes": _worst_cases(seen)},
         )
+
+    def _per_patient(self, rows: pd.DataFrame) -> dict[str, Any]:
+        """Each patient counts once. If each has one class, its samples vote on that too."""
+        patients = rows.groupby(["seed", "fold", "patient"], as_index=False)
+        firsts = patients[["domain", "group", "actual"]].first()
+        means = firsts.assign(correct=patients.correct.mean().correct)
+        figures = {"accuracy": self.score(means), **self.limits(means)}
+        if (patients.actual.nunique().actual == 1).all():
+            chances = rows.filter(regex=f"^{_PROBABILITY}")
+            votes = pd.get_dummies(_PROBABILITY + rows.predicted, dtype=float)
+            votes = votes if chances.isna().all(axis=1).any() else chances
+            totals = votes.groupby([rows.seed, rows.fold, rows.patient]).sum()
+            winners = totals.sort_index(axis=1).idxmax(axis=1).to_numpy()
+            voted = firsts.assign(correct=(winners == _PROBABILITY + firsts.actual).astype(int))
+            limits = {f"voted_{name}": value for name, value in self.limits(voted).items()}
+            figures |= {"voted_accuracy": self.score(voted), **limits}
+        return figures | {"patients": rows.patient.nunique()}
 
 
 def _worst_cases(rows: pd.DataFrame) -> list[Case]:

@@ -12,7 +12,7 @@ EPISODE_KEYS = [*ROW_KEYS, "episode_id", "shots", "episode_seed"]
 
 
 class EpisodicTask(Task):
-    is_episodic = True
+    unit = "episode"
 
     def classes(self, exam: Exam) -> list[str]:
         return exam.plan.classes["train"]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 
 from foldproof.episodes import Candidates
+from foldproof.manifest.groups import entity_columns
 from foldproof.manifest.tables import Manifest
 from foldproof.masks import IGNORE
-from foldproof.masks.files import MaskFile
+from foldproof.masks.files import MaskFile, resized_mask
 from foldproof.parts import Part
 from foldproof.splits.episodes import Episodes, find_candidates
 from foldproof.splits.model import Fold
+
+# Each step of marking one answer asks for the same mask.
+_last_mask = lru_cache(1)(MaskFile.read)
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,10 @@ class Exam:
         training = self.manifest.by_id.loc[self.fold.train]
         return training.sort_values("class_id").class_name.unique().tolist()
 
+    @cached_property
+    def training_numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.training_classes)}
+
     def name_of(self, unit: Any) -> str:
         return f"Fold {self.fold_name}, {unit.Index}"
 
@@ -126,4 +134,25 @@ class Exam:
         return MaskFile(self.masks / sample.mask, sample.mask_sha)
 
     def mask(self, sample_id: str) -> np.ndarray:
-        return self.mask_file(sample_id).read()
+        return _last_mask(self.mask_file(sample_id))
+
+    def masks_at(self, side: int) -> np.ndarray:
+        return np.array([resized_mask(self.mask(id_), side, side) for id_ in self.ids])
+
+    @cached_property
+    def boxes(self) -> dict[str, pd.DataFrame]:
+        """Each sample's rows of the box table."""
+        table = self.manifest.boxes
+        assert table is not None
+        found = dict(list(table[table.sample_id.isin(self.ids)].groupby("sample_id")))
+        return {id_: found.get(id_, table[:0]) for id_ in self.ids}
+
+    @cached_property
+    def patients(self) -> dict[str, str]:
+        """Each sample's first kind of id. Its group may join several patients."""
+        samples = self.manifest.by_id
+        return samples.loc[self.ids, [*entity_columns(samples), "declared_group"][0]].to_dict()
+
+    @cached_property
+    def queries(self) -> set[str]:
+        return set(self.fold.queries.get(self.part, ()))

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from foldproof.baselines.settings import PrototypeSettings
-from foldproof.manifest.tables import Manifest
 from foldproof.scoring.classification import per_class
 from foldproof.scoring.summary import DIGITS, mean_over_domains
 from foldproof.tasks.base import Case, Scores, Statistic
@@ -19,9 +18,8 @@ class FewShotClassification(EpisodicTask):
     metric = "accuracy"
     models = (PrototypeSettings,)
     ways = range(2, 1000)
-
-    def require(self, manifest: Manifest) -> None:
-        """The protocol asks for enough classes, whether images or masks name them."""
+    targets_in = ("classes", "masks")
+    medium = "image"
 
     def targets(self, exam: Exam, side: int) -> np.ndarray:
         """For each sample, whether it shows each of the part's classes."""

@@ -8,8 +8,6 @@ import pandas as pd
 from pydantic import Field
 
 from foldproof.baselines.settings import EpisodeDecoderSettings, MaskPrototypeSettings
-from foldproof.errors import InputError
-from foldproof.manifest.tables import Manifest
 from foldproof.masks import IGNORE
 from foldproof.masks.files import MaskFile, resized_mask
 from foldproof.scoring.few_shot import foreground_background_iou, mean_iou
@@ -38,17 +36,9 @@ class FewShotSegmentation(EpisodicTask, BinaryMaskTask):
     choices = EpisodeChoices
     ways = range(1, 2)
 
-    def require(self, manifest: Manifest) -> None:
-        if manifest.areas is None:
-            raise InputError(
-                "few-shot-segmentation: expected a dataset with masks, found none. Give its "
-                "source a `masks` pattern, or set `task: few-shot-classification`."
-            )
-
     def targets(self, exam: Exam, side: int) -> np.ndarray:
         """1, 2, ... for the part's classes in order. No other class is ever a label."""
-        labels = exam.labels
-        return np.array([labels[resized_mask(exam.mask(id_), side, side)] for id_ in exam.ids])
+        return exam.labels[exam.masks_at(side)]
 
     def marked(self, exam: Exam, unit: Any) -> np.ndarray:
         number = exam.manifest.class_ids[unit.class_name]

@@ -1,6 +1,5 @@
 """`segmentation`: one structure against the background, in each image."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from foldproof.baselines.settings import MaskDecoderSettings, MaskFineTuneSettin
 from foldproof.errors import InputError
 from foldproof.manifest.tables import Manifest
 from foldproof.masks import IGNORE
-from foldproof.masks.files import MaskFile, resized_mask
 from foldproof.names import name_key
 from foldproof.scoring.overlap import COUNTS, overlap
 from foldproof.scoring.summary import DIGITS, mean_over_domains, spread_over_seeds
@@ -28,8 +26,6 @@ from foldproof.tasks.exam import Exam
 from foldproof.text import some_of
 
 FIGURES = ["dice", "iou", "precision", "recall", "hd95", "surface_dice"]
-# Each step of marking one answer asks for the same mask.
-_last_mask = lru_cache(1)(MaskFile.read)
 
 
 class SegmentationChoices(ThresholdChoice):
@@ -42,15 +38,12 @@ class Segmentation(BinaryMaskTask):
     choices = SegmentationChoices
 
     def require(self, manifest: Manifest) -> None:
-        if manifest.areas is None:
-            raise InputError(
-                "segmentation: expected a dataset with masks, found none. Give its source a "
-                "`masks` pattern, or its table a `mask` column."
-            )
+        assert manifest.areas is not None
         if len(names := manifest.classes.canonical_name) != 2:
             raise InputError(
                 f"segmentation: expected a background and one class, found {some_of(names, 8)}. "
-                "Map the masks' values to two classes with the source's `mask_values`."
+                "Set `task: semantic-segmentation`, or map the masks' values to two classes with "
+                "the source's `mask_values`."
             )
         if name_key(names[1]) == "background" or not (manifest.areas.class_id == 1).any():
             raise InputError(
@@ -59,14 +52,11 @@ class Segmentation(BinaryMaskTask):
                 "background first in `classes`, and check the source's `mask_values`."
             )
 
-    def classes(self, exam: Exam) -> list[str]:
-        return exam.manifest.classes.canonical_name.tolist()
-
     def targets(self, exam: Exam, side: int) -> np.ndarray:
-        return np.array([resized_mask(exam.mask(id_), side, side) for id_ in exam.ids])
+        return exam.masks_at(side)
 
     def marked(self, exam: Exam, unit: Any) -> np.ndarray:
-        return _last_mask(exam.mask_file(unit.sample_id))
+        return exam.mask(unit.sample_id)
 
     def details(self, unit: Any, truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
         distances = surface(
@@ -86,16 +76,17 @@ class Segmentation(BinaryMaskTask):
         missed = rows[(rows.tp + rows.fp == 0)].sample_id.nunique()
         metrics = {
             "headline": self.headline(rows),
-            "pooled": _figures(rows) | {"empty_truths": empty, "empty_predictions": missed},
+            "pooled": mask_figures(rows) | {"empty_truths": empty, "empty_predictions": missed},
             "per_group": {**per_group.mean(), "groups": len(per_group)},
             "folds": {
-                name: _figures(fold)
+                name: mask_figures(fold)
                 | thresholds(fold)
                 | spread_over_seeds(fold.groupby("seed").dice.mean().tolist())
                 for name, fold in rows.groupby("fold", sort=False)
             },
             "domains": {
-                name: _figures(each) | self.limits(each) for name, each in rows.groupby("domain")
+                name: mask_figures(each) | self.limits(each)
+                for name, each in rows.groupby("domain")
             },
         }
         groups = rows.groupby(["domain", "group"])
@@ -109,5 +100,5 @@ class Segmentation(BinaryMaskTask):
         )
 
 
-def _figures(rows: pd.DataFrame) -> dict[str, Any]:
+def mask_figures(rows: pd.DataFrame) -> dict[str, Any]:
     return {**rows[FIGURES].mean(), "samples": rows.sample_id.nunique()}

@@ -8,6 +8,7 @@ from foldproof.errors import InputError
 from foldproof.sources import SOURCE_KEYS
 from foldproof.yamlfiles import parse_yaml
 
+_FILES = ("files", "images")
 _BENCHMARK_KEYS = ("split", "baseline", "scoring", "task")
 # Choosing another protocol or model drops the old one's settings, except these.
 _CHOICES = {"split.protocol": ("version", "seed"), "baseline.model": ("size", "seeds")}
@@ -23,6 +24,9 @@ def apply_overrides(dataset: Any, benchmark: Any, overrides: Sequence[str]) -> N
             entry = benchmark
         else:
             entry = dataset["sources"][0] if steps[0] in SOURCE_KEYS else dataset
+        # `files` and `images` are one key.
+        if steps[-1] in _FILES and isinstance(entry, dict) and len(steps) == 1:
+            steps = [next((name for name in _FILES if name in entry), key)]
         try:
             for step in steps[:-1]:
                 entry = entry[int(step)] if isinstance(entry, list) else entry.setdefault(step, {})

@@ -1,13 +1,19 @@
 """Predictions in a table: a label for each id, or a column for each class."""
 
-import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import pandas as pd
+
+from foldproof.csvfiles import write_csv
 from foldproof.errors import InputError
+from foldproof.predictions.forms.base import Form, Pairs
 from foldproof.predictions.keys import Loose
+from foldproof.readers.ids import TABLE_SUFFIXES
+from foldproof.readers.numbers import number_in
 from foldproof.readers.tables import SYNONYMS, Row, column_key, read_table
+from foldproof.tasks.exam import Exam
 from foldproof.text import some_of
 
 KEY_COLUMNS = ("episode_id", "sample_id", *SYNONYMS["id"], *SYNONYMS["path"])
@@ -16,11 +22,38 @@ _OTHER_COLUMNS = (*KEY_COLUMNS, "fold", "seed", "train_fingerprint", "split", "d
 _PREFIXES = ("p:", "p_", "prob_", "probability_", "")
 
 
-def read_predictions(path: Path, classes: Sequence[str]) -> Iterator[Loose]:
-    return from_rows(read_table(path, {"id": KEY_COLUMNS}), classes, str(path))
+class LabelTables(Form):
+    wanted = "a CSV file"
+    saved_as = "predictions.csv"
+
+    def read(self, path: Path, key: str) -> Iterable[Loose] | None:
+        if path.suffix.lower() not in TABLE_SUFFIXES:
+            return super().read(path, key)
+        return self.from_rows(read_table(path, {"id": KEY_COLUMNS}), str(path))
+
+    def from_rows(self, rows: Sequence[Row], where: str) -> Iterator[Loose]:
+        return _labels(rows, self.classes, where)
+
+    def save(self, exam: Exam, answers: Pairs, folder: Path) -> None:
+        key = "episode_id" if exam.fold.episodes else "sample_id"
+        rows = (
+            {key: unit.Index, **{f"p:{name}": chance for name, chance in given.items()}}
+            if isinstance(given, Mapping)
+            else {key: unit.Index, "predicted_name": given}
+            for unit, given in answers
+        )
+        write_csv(folder / self.saved_as, pd.DataFrame(rows))
 
 
-def from_rows(rows: Sequence[Row], classes: Sequence[str], where: str) -> Iterator[Loose]:
+def placed(row: Row, where: str) -> Loose:
+    """A row's id, fold, seed and stamp, without its answer."""
+    line, cells = row
+    seed = int(number_in(cells.get("seed") or "0", f"{where}, line {line}"))
+    fold, stamp = _unguarded(cells.get("fold", "")), cells.get("train_fingerprint")
+    return Loose(_unguarded(cells["id"]), None, fold or None, seed, stamp or None)
+
+
+def _labels(rows: Sequence[Row], classes: Sequence[str], where: str) -> Iterator[Loose]:
     if not rows:
         raise InputError(f"{where}: expected a row for each prediction, found only the header.")
     header = rows[0].cells
@@ -29,12 +62,12 @@ def from_rows(rows: Sequence[Row], classes: Sequence[str], where: str) -> Iterat
     are_ids = label is not None and _are_ids(label, {r.cells[label] for r in rows}, classes, where)
     for line, cells in rows:
         place = f"{where}, line {line}"
-        answer: object = {c: _number(cells[key], place) for c, key in chances.items() if cells[key]}
+        answer: object = {
+            c: number_in(cells[key], place) for c, key in chances.items() if cells[key]
+        }
         if label:
-            answer = int(_number(cells[label], place)) if are_ids else _unguarded(cells[label])
-        seed = int(_number(cells.get("seed") or "0", place))
-        fold, stamp = _unguarded(cells.get("fold", "")), cells.get("train_fingerprint")
-        yield Loose(_unguarded(cells["id"]), answer, fold or None, seed, stamp or None)
+            answer = int(number_in(cells[label], place)) if are_ids else _unguarded(cells[label])
+        yield placed(Row(line, cells), where)._replace(answer=answer)
 
 
 def _label_column(header: Collection[str], classes: Sequence[str], where: str) -> str:
@@ -83,14 +116,3 @@ def _class_columns(header: Collection[str], classes: Sequence[str], where: str) 
 
 def _unguarded(cell: str) -> str:
     return cell.removeprefix("'")
-
-
-def _number(cell: str, place: str) -> float:
-    try:
-        # No probability has thousands, so a comma is a decimal one.
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError(f"{place}: expected a number, found '{cell}'. Correct the cell.")
-    return number

@@ -1,0 +1,88 @@
+"""The samples in a folder: as a recipe or a pattern says, or as they seem to lie."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from foldproof.audit.folder import find_masks, guess_boxes, guess_entries
+from foldproof.audit.given import GivenSplit, read_given_split
+from foldproof.errors import InputError
+from foldproof.manifest.labels import read_sources
+from foldproof.manifest.settings import DatasetSettings
+from foldproof.media import medium_of
+from foldproof.params import Params
+from foldproof.readers.ids import TABLE_SUFFIXES, composed, is_image
+from foldproof.recipes import load_recipe
+from foldproof.recipes.overrides import apply_overrides
+from foldproof.sources.base import Found
+from foldproof.sources.boxes import BoxesSource
+from foldproof.sources.files import FilesSource
+from foldproof.sources.walk import RawFolder
+from foldproof.text import counted, some_of
+
+Parts = Mapping[str, Sequence[Path]]
+
+
+class Layout(NamedTuple):
+    pattern: str | None = None
+    recipe: str | None = None
+    overrides: Sequence[str] = ()
+
+
+class Read(NamedTuple):
+    """Without a `given` split, it is read once the samples have their ids."""
+
+    settings: DatasetSettings
+    found: list[Found]
+    given: GivenSplit | None = None
+    notes: Sequence[str] = ()
+
+
+def read_samples(raw: RawFolder, layout: Layout, parts: Parts, tables: list[str]) -> Read:
+    """`tables` are the files in `raw` that were named as the data."""
+    if not layout.recipe and not tables and not layout.pattern and not medium_of(raw.files):
+        tables = [path for path in raw.files if path.lower().endswith(TABLE_SUFFIXES)][:2]
+        tables = tables if len(tables) == 1 else []
+    if not (layout.recipe or tables or layout.overrides):
+        return _as_they_lie(raw, layout.pattern, parts)
+    sources = [{"table": name} for name in tables] or [{"images": layout.pattern or "**"}]
+    recipe: Any = load_recipe(layout.recipe) if layout.recipe else {"dataset": {"sources": sources}}
+    apply_overrides(dataset := {"group_scope": "global", **recipe["dataset"]}, {}, layout.overrides)
+    # What is said of one table holds for the others.
+    dataset["sources"][1:] = [
+        dataset["sources"][0] | each if "table" in each and tables else each
+        for each in dataset["sources"][1:]
+    ]
+    settings = Params(Path("--set"), {"datasets": {"audit": dataset}}).dataset("audit")
+    found, absent = read_sources(settings, raw, raw.root / ".curated", recipe.get("optional", {}))
+    return Read(settings.model_copy(update={"left_out": absent}), found)
+
+
+def _as_they_lie(raw: RawFolder, pattern: str | None, parts: Parts) -> Read:
+    source = FilesSource(images=pattern or "**")
+    stated = source.read(raw, raw.root)
+    files = [entry.rel_path for entry in stated.entries]
+    masks = set() if pattern else find_masks(raw.root, files)
+    given = read_given_split(raw.root, {composed(p): p for p in files if p not in masks}, parts)
+    masks |= {path for path in files if composed(path) in given.masks}
+    settings = DatasetSettings(sources=[source], group_scope="global")
+    if pattern:
+        return Read(
+            settings, [replace(stated, other_files=list(filter(is_image, raw.files)))], given
+        )
+
+    entries = guess_entries([path for path in files if path not in masks], given.labels)
+    found = Found(entries, ["domain"], masks, medium=stated.medium)
+    notes = [f"{counted(len(masks), 'mask')} set aside: {some_of(sorted(masks), 2)}"] * bool(masks)
+    if stated.medium == "image" and not masks and (boxes := guess_boxes(raw)):
+        try:
+            marked = BoxesSource(images="**", boxes=boxes).read(raw, raw.root)
+        except InputError as error:
+            return Read(settings, [found], given, [f"boxes were not checked: {error}"])
+        entries = [
+            each._replace(label="", annotation=own.annotation, marks=own.marks)
+            for each, own in zip(entries, marked.entries, strict=True)
+        ]
+        found = replace(marked, entries=entries)
+    return Read(settings, [found], given, notes)

@@ -1,0 +1,56 @@
+"""Boxes in a table, one a row, in a convention that the user declares."""
+
+from pathlib import Path
+from typing import Literal
+
+from foldproof.boxes import Marked, RawBox, corners_of
+from foldproof.errors import InputError
+from foldproof.readers.numbers import number_columns
+from foldproof.readers.tables import SYNONYMS, column_key, read_table
+from foldproof.settings import Settings
+
+_LEFT, _TOP = ("x_min", "xmin", "x1", "left", "x"), ("y_min", "ymin", "y1", "top", "y")
+_WIDTH, _HEIGHT = ("w", "box_width", "width"), ("h", "box_height", "height")
+BOX_SYNONYMS = {
+    "xyxy": (_LEFT, _TOP, ("x_max", "xmax", "x2", "right"), ("y_max", "ymax", "y2", "bottom")),
+    "xywh": (_LEFT, _TOP, _WIDTH, _HEIGHT),
+    "centre": (
+        *((f"c{a}", f"{a}c", f"{a}_center", f"{a}_centre", f"center_{a}", a) for a in "xy"),
+        *(_WIDTH, _HEIGHT),
+    ),
+}
+_NUMBERS = ["box_1", "box_2", "box_3", "box_4"]
+
+
+class BoxConvention(Settings):
+    """`columns` names the four numbers, in the order of the form."""
+
+    form: Literal["xyxy", "xywh", "centre"]
+    units: Literal["pixels", "normalised"]
+    origin: Literal["top-left", "bottom-left"] = "top-left"
+    columns: tuple[str, str, str, str] | None = None
+
+
+def read_box_table(path: Path, convention: BoxConvention | None) -> dict[str, Marked]:
+    """By image, as the table writes it. A row without numbers is an image without objects."""
+    if convention is None:
+        raise InputError(
+            f"{path}: expected the source's `convention`, found none, and a table does not show "
+            "it. Set such as `convention: {form: xyxy, units: pixels, origin: top-left}`."
+        )
+    own = [(column_key(name),) for name in convention.columns or ()]
+    columns = dict(zip(_NUMBERS, own or BOX_SYNONYMS[convention.form], strict=True))
+    required = {"path": (*SYNONYMS["path"], *SYNONYMS["id"]), "class": SYNONYMS["class"]}
+    rows = read_table(path, required | columns)
+    frame = (None, convention.units == "normalised", convention.origin == "bottom-left")
+    images = {row.cells["path"]: Marked([], *frame) for row in rows}
+    rows = [row for row in rows if any(row.cells[name] for name in _NUMBERS)]
+    for (line, cells), numbers in zip(rows, number_columns(rows, _NUMBERS, path), strict=True):
+        if not cells["class"] or not cells["path"]:
+            raise InputError(
+                f"{path}, line {line}: expected an image and a class for each box, found an empty "
+                "cell. Fill it in."
+            )
+        corners = corners_of(convention.form, *numbers.tolist())
+        images[cells["path"]].boxes.append(RawBox(cells["class"], corners))
+    return images

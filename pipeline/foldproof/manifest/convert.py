@@ -1,0 +1,31 @@
+"""From labelled rows to all that is converted: contents, masks and boxes."""
+
+from pathlib import Path
+
+from foldproof.boxes.convert import WITHHELD_FOR
+from foldproof.hashing import hash_file
+from foldproof.manifest.boxes import NO_ANNOTATION, with_boxes
+from foldproof.manifest.contents import with_contents
+from foldproof.manifest.labels import Labels
+from foldproof.manifest.masks import with_masks
+from foldproof.manifest.settings import DatasetSettings
+from foldproof.masks.convert import BROKEN_MASK, NO_MASK, WRONG_GRID, WRONG_SIZE
+
+# Why a conversion, and not a person, leaves a sample out.
+CONVERSION_REASONS = (
+    *(NO_MASK, BROKEN_MASK, WRONG_SIZE, WRONG_GRID, NO_ANNOTATION),
+    *WITHHELD_FOR.values(),
+)
+_TARGETS = {"masks": with_masks, "boxes": with_boxes}
+
+
+def converted(labels: Labels, settings: DatasetSettings, raw: Path, folder: Path) -> Labels:
+    if shared := labels.notes.get("shared_files"):
+        labels = labels.changed({"shared_files": {path: hash_file(raw / path) for path in shared}})
+    if labels.medium != "image":
+        labels = with_contents(labels, settings, raw, folder)
+    if convert := _TARGETS.get(labels.target):
+        labels = convert(labels, settings, raw, folder)
+    return labels.changed(
+        {}, samples=labels.samples.drop(columns=["marks", "content"], errors="ignore")
+    )

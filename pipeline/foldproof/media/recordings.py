@@ -1,0 +1,141 @@
+"""A raw recording's values and rate: from sound files, arrays, and tables with or without times."""
+
+import io
+import re
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from foldproof.errors import InputError, UnreadableError
+from foldproof.files import read_text
+from foldproof.readers.ids import ARRAY_SUFFIXES, SOUND_SUFFIXES
+from foldproof.readers.numbers import number_columns
+from foldproof.readers.tables import ANY, Row, column_key, read_table
+
+MAX_VALUES = 500_000_000
+_TOO_LONG = f"longer than the limit of {MAX_VALUES:,} values"
+_TIME = re.compile(r"(?:t|time|timestamp|datetime|seconds)(?:_?[(\[]?(s|ms|us|ns)[)\]]?)?")
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?|nan?", re.IGNORECASE)
+
+
+class Recording(NamedTuple):
+    """`values` is [time, channels]. The channels of a sound or an array are named by number."""
+
+    values: np.ndarray
+    channels: list[str]
+    rate: float | None = None
+
+    @classmethod
+    def of(cls, values: np.ndarray, rate: float | None = None) -> "Recording":
+        return cls(values, [str(number) for number in range(values.shape[1])], rate)
+
+
+def read_recording(path: Path, data: bytes, wanted: list[str] | None) -> Recording:
+    """Of a table, only the `wanted` channels need be numbers."""
+    if not data:
+        raise UnreadableError("empty file")
+    if path.name.lower().endswith(SOUND_SUFFIXES):
+        return _sound(data)
+    if path.name.lower().endswith(ARRAY_SUFFIXES):
+        return _array(data)
+    return _table(path, wanted)
+
+
+def _sound(data: bytes) -> Recording:
+    import soundfile
+
+    try:
+        with soundfile.SoundFile(io.BytesIO(data)) as sound:
+            if sound.frames * sound.channels > MAX_VALUES:
+                raise UnreadableError(_TOO_LONG)
+            # libsndfile plays what there is of a WAV file that was cut short.
+            if re.search(r"^data : (?!0 |4294967295)\d+ \(should be", sound.extra_info, re.M):
+                raise UnreadableError("damaged or cut short")
+            return Recording.of(sound.read(dtype="float32", always_2d=True), sound.samplerate)
+    except soundfile.SoundFileError:
+        raise UnreadableError("not a sound, or a damaged one") from None
+
+
+def _array(data: bytes) -> Recording:
+    try:
+        values = np.load(io.BytesIO(data))
+        if not isinstance(values, np.ndarray):
+            if sum(each.file_size for each in values.zip.infolist()) > 8 * MAX_VALUES:
+                raise UnreadableError(_TOO_LONG)
+            [values] = values.values()
+    except (ValueError, EOFError, OSError, BadZipFile, MemoryError):
+        raise UnreadableError("not one array of numbers") from None
+    if values.ndim not in (1, 2) or values.dtype.kind not in "iuf":
+        raise UnreadableError("not an array of time and channels")
+    values = np.atleast_2d(values)
+    return Recording.of(values if len(values) > values.shape[1] else values.T)
+
+
+def _table(path: Path, wanted: list[str] | None) -> Recording:
+    lines = [line for line in read_text(path).split("\n", 20)[:20] if line.strip(",;\t| ")]
+    separator = next((sign for sign in "\t;|," if lines and sign in lines[-1]), ",")
+    cells = [[cell.strip(' "') for cell in line.split(separator)] for line in lines]
+    # The header is the last line without numbers that comes before the first with some.
+    worded = [not any(map(_NUMBER.fullmatch, each)) for each in cells]
+    if all(worded):
+        raise UnreadableError("no values")
+    if first := worded.index(False):
+        rows = read_table(path, {ANY: [column_key(max(cells[first - 1][::-1], key=len))]})
+    else:
+        rows = read_table(path, {}, [f"column {number}" for number in range(len(cells[0]))])
+    time = next((name for name in rows[0].cells if _TIME.fullmatch(name)), None)
+    if time and {"channel", "value"} <= rows[0].cells.keys():
+        long = {"channel": [column_key(row.cells["channel"]) for row in rows]}
+        values = number_columns(rows, ["value"], path, may_lack=True)[:, 0]
+        table = pd.DataFrame(long | {"value": values}, _seconds(rows, time, path))
+        return _aligned({n: each.value for n, each in table.groupby("channel")}, wanted)
+    names = [n for n in rows[0].cells if n != time and (wanted is None or n in wanted)]
+    if leaked := [name for name in names if name in ("class", "label", "activity")]:
+        raise InputError(
+            f"{path}: expected channels alone, found the column `{leaked[0]}`, which would give "
+            "the class away. List the channels in the dataset's `signal.channels`."
+        )
+    values = number_columns(rows, names, path, may_lack=True)
+    if time is None:
+        return Recording(values, names)
+    return _aligned(dict(pd.DataFrame(values, _seconds(rows, time, path), names).items()), wanted)
+
+
+def _seconds(rows: list[Row], column: str, path: Path) -> np.ndarray:
+    if not _NUMBER.fullmatch(rows[0].cells[column]):
+        cells = pd.Series([row.cells[column] for row in rows])
+        moments = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+        for at in cells.index[moments.isna()][:1]:
+            raise InputError(
+                f"{path}, line {rows[at].line}: expected seconds, or a time such as "
+                f"2024-01-31 12:00:00.02, found '{cells[at]}'. Save the times in one of those ways."
+            )
+        return (moments - moments.min()).dt.total_seconds().to_numpy()
+    times = number_columns(rows, [column], path)[:, 0]
+    # Counted from 1970, a time shows its unit by its size.
+    by_size = next((unit for unit in ("ns", "us", "ms") if times[0] > 1e8 * _PER_SECOND[unit]), "s")
+    stated = _TIME.fullmatch(column)
+    return (times - times.min()) / _PER_SECOND[(stated and stated[1]) or by_size]
+
+
+def _aligned(channels: dict[str, pd.Series], wanted: list[str] | None) -> Recording:
+    """On one even grid, at the fastest channel's rate, over the time that all channels cover."""
+    known = {
+        name: each.dropna().groupby(level=0).mean()
+        for name, each in channels.items()
+        if wanted is None or name in wanted
+    }
+    if min(map(len, known.values()), default=0) < 2:
+        raise UnreadableError("a channel has no values")
+    rate = float(f"{1 / min(np.median(np.diff(each.index)) for each in known.values()):.3g}")
+    start = max(each.index[0] for each in known.values())
+    count = (min(each.index[-1] for each in known.values()) - start) * rate + 1 + 1e-6
+    if not 2 <= count * len(known) <= MAX_VALUES:
+        raise UnreadableError("its channels share no time" if count < 2 else _TOO_LONG)
+    grid = start + np.arange(int(count)) / rate
+    values = [np.interp(grid, each.index, each) for each in known.values()]
+    return Recording(np.column_stack(values), list(known), rate)

@@ -1,0 +1,66 @@
+"""What reading and saving predictions need of a kind of answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+from zipfile import BadZipFile
+
+import numpy as np
+
+from foldproof.errors import InputError, UnreadableError
+from foldproof.manifest.tables import Manifest
+from foldproof.predictions.keys import Loose
+from foldproof.readers.tables import Row
+from foldproof.tasks.exam import Exam
+
+Pairs = Iterable[tuple[Any, Any]]
+
+
+class Form(ABC):
+    # For the message when none is found.
+    wanted: ClassVar[str]
+    # Ends the name of each file that `save` writes.
+    saved_as: ClassVar[str]
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest, self.classes = manifest, list(manifest.class_ids)
+
+    def read(self, path: Path, key: str) -> Iterable[Loose] | None:
+        """None for a file of another kind. `key` is its name, for a file that holds one answer.
+
+        Large answers come as functions that read them, so that one at a time is in memory.
+        """
+        if path.suffix.lower() == ".npz":
+            names = self.load(path).files
+            return (Loose(name, partial(self.load, path, name)) for name in names)
+        return [Loose(key, partial(self.load, path))] if self.holds_one(path) else None
+
+    def holds_one(self, path: Path) -> bool:
+        return path.suffix.lower() == ".npy"
+
+    def load(self, path: Path, name: str | None = None) -> Any:
+        try:
+            if path.suffix.lower() not in (".npy", ".npz"):
+                return self.decoded(path)
+            return np.load(path) if name is None else np.load(path)[name]
+        except (UnreadableError, ValueError, EOFError, BadZipFile) as error:
+            raise InputError(
+                f"{path}: expected a mask or an array of numbers, found a file that cannot be read "
+                f"({error}). Write it again."
+            ) from None
+
+    def decoded(self, path: Path) -> Any:
+        raise NotImplementedError
+
+    def from_rows(self, rows: Sequence[Row], where: str) -> Iterator[Loose]:
+        raise InputError(f"{where}: expected {self.wanted}, found a table.")
+
+    def completed(self, exam: Exam, answers: Pairs) -> Pairs:
+        """For a form whose files may leave answers out."""
+        return answers
+
+    @abstractmethod
+    def save(self, exam: Exam, answers: Pairs, folder: Path) -> None:
+        """`answers` are units, and what their task has accepted."""

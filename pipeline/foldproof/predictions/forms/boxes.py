@@ -1,0 +1,113 @@
+"""Detections: COCO's results, YOLO's text with a confidence, or a table of corners."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from foldproof.boxes import CORNERS, corners_of
+from foldproof.boxes.coco import bbox_corners
+from foldproof.boxes.table import BOX_SYNONYMS
+from foldproof.boxes.yolo import yolo_lines
+from foldproof.csvfiles import write_csv
+from foldproof.errors import InputError
+from foldproof.predictions.forms.base import Form, Pairs
+from foldproof.predictions.forms.labels import KEY_COLUMNS, placed
+from foldproof.predictions.keys import Loose
+from foldproof.readers.coco import read_any_json
+from foldproof.readers.numbers import number_columns
+from foldproof.readers.tables import Row, read_table
+from foldproof.tasks.exam import Exam
+from foldproof.tasks.labels import accepted_label
+from foldproof.text import some_of
+
+_SCORES = ("score", "confidence", "conf")
+_CLASSES = ("class_id", "class_name", "class", "label")
+
+
+class _Shares(list[list[float]]):
+    """Boxes whose corners are shares of the image's sides."""
+
+
+class BoxFiles(Form):
+    wanted = "COCO's results as JSON, YOLO's text files, a CSV file"
+    saved_as = "predictions.csv"
+
+    def read(self, path: Path, key: str) -> Iterable[Loose] | None:
+        suffix = path.suffix.lower()
+        if suffix == ".json":
+            return self._from_coco(path) if isinstance(read_any_json(path), list) else None
+        if suffix in (".csv", ".tsv"):
+            return self.from_rows(read_table(path, {"id": KEY_COLUMNS}), str(path))
+        return [Loose(key, _from_yolo(path))] if suffix == ".txt" else super().read(path, key)
+
+    def _from_coco(self, path: Path) -> Iterator[Loose]:
+        categories = {id_: n for n, id_ in enumerate(self.manifest.notes["category_ids"])}
+        images = defaultdict(list)
+        for each in read_any_json(path):
+            corners = bbox_corners(each, path)
+            if str(each.get("category_id")) not in map(str, categories) or "score" not in each:
+                raise InputError(
+                    f"{path}: expected a `score`, and a `category_id` among {some_of(categories)}, "
+                    f"found {str(each)[:120]}. Use the ids of `foldproof export --format coco`."
+                )
+            number = categories[int(each["category_id"])]
+            images[str(each.get("image_id"))].append([*corners, each["score"], number])
+        return (Loose(self._by_coco_id.get(id_, id_), boxes) for id_, boxes in images.items())
+
+    @cached_property
+    def _by_coco_id(self) -> dict[str, str]:
+        return dict(
+            zip(self.manifest.samples.coco_id, self.manifest.samples.sample_id, strict=True)
+        )
+
+    def from_rows(self, rows: Sequence[Row], where: str) -> Iterator[Loose]:
+        header = rows[0].cells if rows else {}
+        wanted = (*BOX_SYNONYMS["xyxy"], _SCORES, _CLASSES)
+        *numbers, label = names = [next((n for n in own if n in header), "") for own in wanted]
+        if not all(names):
+            raise InputError(
+                f"{where}: expected rows with {', '.join(CORNERS)}, score and class, found "
+                f"{some_of(header, 12) or 'none'}. Rename the columns."
+            )
+        images: dict[Loose, list[list[float]]] = {placed(row, where): [] for row in rows}
+        rows = [row for row in rows if any(row.cells[name] for name in names)]
+        for row, values in zip(rows, number_columns(rows, numbers, where).tolist(), strict=True):
+            cell, place = row.cells[label].removeprefix("'"), f"{where}, line {row.line}"
+            is_id = cell.isdecimal() and (label == "class_id" or cell not in self.classes)
+            name = accepted_label(int(cell) if is_id else cell, self.classes, place)
+            images[placed(row, where)].append([*values, self.manifest.class_ids[str(name)]])
+        return (each._replace(answer=boxes) for each, boxes in images.items())
+
+    def completed(self, exam: Exam, answers: Pairs) -> Pairs:
+        """Detectors write nothing for an image in which they found nothing."""
+        answered = set()
+        for key, boxes in answers:
+            answered.add(key)
+            if isinstance(boxes, _Shares) and (sample := exam.samples.get(key)):
+                boxes = np.reshape(boxes, (-1, 6)) * ([sample.width, sample.height] * 2 + [1, 1])
+            yield key, boxes
+        yield from ((key, []) for key in exam.units.index if key not in answered)
+
+    def save(self, exam: Exam, answers: Pairs, folder: Path) -> None:
+        rows = []
+        for unit, boxes in answers:
+            own = [[unit.Index, *box[:5], self.classes[int(box[5])]] for box in boxes.tolist()]
+            rows += own or [[unit.Index, *[None] * 5, ""]]
+        columns = ["sample_id", *CORNERS, "score", "class_name"]
+        write_csv(folder / self.saved_as, pd.DataFrame(rows, columns=columns))
+
+
+def _from_yolo(path: Path) -> _Shares:
+    boxes = _Shares()
+    for place, number, values in yolo_lines(path):
+        if len(values) != 5:
+            raise InputError(
+                f"{place}: expected a class, 4 numbers and a confidence, found {len(values)} "
+                "numbers after the class. Save the detections with their confidences."
+            )
+        boxes.append([*corners_of("centre", *values[:4]), values[4], number])
+    return boxes

@@ -1,0 +1,102 @@
+"""How a layout's fields become id, domain, class and group."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from foldproof.errors import InputError
+from foldproof.masks import IGNORED
+from foldproof.readers.ids import composed
+from foldproof.readers.tables import SYNONYMS, column_key
+from foldproof.settings import as_list
+from foldproof.sources.base import ONE_DOMAIN, Entry, Source
+from foldproof.text import suggestion
+
+FIELD = re.compile(r"\{([^{}/]+)\}")
+# Starts the name of a column that holds one of several kinds of id.
+ENTITY = "id:"
+_DOMAIN_FIELDS = ("domain", "site", "camera")
+# Beside images, such a column more often names a model of scanner, or nothing to hold out.
+_MORE_DOMAIN_FIELDS = ("centre", "center", "hospital")
+_MORE_GROUP_FIELDS = tuple(
+    f"{kind}{end}"
+    for kind in ("speaker", "participant", "user", "author", "device", "recording")
+    for end in ("", "_id")
+)
+
+
+class Roles:
+    """A source's templates, with defaults chosen from the fields that exist."""
+
+    def __init__(self, source: Source, fields: Collection[str], where: str, medium: str) -> None:
+        def present(names: Collection[str]) -> list[str]:
+            return [f"{{{name}}}" for name in names if name in fields]
+
+        def default(role: str, names: Collection[str]) -> str:
+            if len(found := present(names)) > 1 and role not in fields:
+                raise InputError(
+                    f"{where}: expected one field for the {role}, found {' and '.join(found)}. "
+                    f'Choose with `{role}: "{found[0]}"` on the source in params.yaml.'
+                )
+            return "".join(found[:1])
+
+        is_image = medium == "image"
+        levels = present(_DOMAIN_FIELDS) or present(() if is_image else _MORE_DOMAIN_FIELDS)[:1]
+        self._domain = source.domain.split("/") if source.domain else levels or [ONE_DOMAIN]
+        self._id = source.id or default("id", SYNONYMS["id"])
+        self._label = default("class", SYNONYMS["class"]) if source.label is None else source.label
+        self._split = source.split or default("split", ("split",))
+        groups = present(SYNONYMS["group"])
+        if not is_image:
+            more = present(_MORE_GROUP_FIELDS)
+            groups += [each for each in more if each not in (*self._domain, self._label)]
+        elif "group" in fields:
+            groups = ["{group}"]
+        groups = groups if source.group is None else list(filter(None, as_list(source.group)))
+        self._group = groups[0] if len(groups) == 1 else ""
+        details = {
+            "tracklet": source.tracklet or default("tracklet", ("tracklet", "tracklet_id")),
+            "rate": source.rate or "".join(present(() if is_image else ("rate",))),
+            **{ENTITY + _named(each): each for each in groups if len(groups) > 1},
+        }
+        self._details = {name: template for name, template in details.items() if template}
+
+        templates = [*self._domain, self._id, self._label, self._group, self._split]
+        used = {name for each in (*templates, *details.values()) for name in _pieces(each)[1::2]}
+        for name in sorted(used - set(fields)):
+            raise InputError(
+                f"{where}: expected a field '{name}', as params.yaml uses it, found none. "
+                + suggestion(name, fields)
+            )
+        self.unused = [name for name in fields if name not in used]
+        self.levels = ["-".join(FIELD.findall(level)) or "domain" for level in self._domain]
+        self._mapped = cache(source.mapped)
+
+    def entry(self, rel_path: str, fields: Mapping[str, str], default_id: str = "") -> Entry:
+        def fill(template: str) -> str:
+            pieces = list(_pieces(template))
+            pieces[1::2] = values = [fields[name].strip() for name in pieces[1::2]]
+            return composed("".join(pieces)) if all(values) else ""
+
+        label = self._mapped(written := fill(self._label))
+        return Entry(
+            sample_id=fill(self._id) or default_id or composed(rel_path),
+            rel_path=rel_path,
+            domain=tuple(fill(level).replace("/", "_") for level in self._domain),
+            label="" if label == IGNORED != written else label,
+            group=fill(self._group),
+            split=fill(self._split),
+            details={name: fill(template) for name, template in self._details.items()} or None,
+        )
+
+
+@cache
+def _pieces(template: str) -> tuple[str, ...]:
+    """Text and fields in turn."""
+    pieces = FIELD.split(template)
+    pieces[1::2] = map(column_key, pieces[1::2])
+    return tuple(pieces)
+
+
+def _named(template: str) -> str:
+    return "-".join(name.removesuffix("_id") for name in _pieces(template)[1::2]) or template
