@@ -1,6 +1,7 @@
 """Small datasets, projects and manifests for the tests."""
 
 import json
+import shutil
 import subprocess
 import zlib
 from pathlib import Path
@@ -11,10 +12,12 @@ import yaml
 from PIL import Image, ImageOps
 
 from foldproof import __version__, cli
+from foldproof.checks.leaks import check_folds
 from foldproof.csvfiles import read_csv
 from foldproof.links.exact import exact_links
 from foldproof.links.groups import with_groups
 from foldproof.manifest.tables import Manifest
+from foldproof.splits.storage import read_split
 from foldproof.stages import STAGES
 
 REPOSITORY = Path(__file__).parents[1]
@@ -220,3 +223,29 @@ def manifest_of(rows, links=()):
     classes = pd.DataFrame({"class_id": range(50), "canonical_name": [f"c{n}" for n in range(50)]})
     notes = {"domain_levels": ["domain"]}
     return Manifest(with_groups(samples, links), pd.DataFrame(), classes, links, notes)
+
+
+def canary(work, spoil):
+    """`spoil(ids)` changes raw samples. Doing so to test samples must change nothing trained."""
+
+    def trained():
+        for folder in (".foldproof", "data/splits", "metrics"):
+            shutil.rmtree(work.root / folder, ignore_errors=True)
+        work.run("train")
+        name, fold = next(iter(work.folds().items()))
+        return fold, snapshot(*(work.root / f"data/{k}/set/{name}" for k in ("caches", "models")))
+
+    fold, before = trained()
+    spoil(fold["test"])
+    assert trained()[1] == before
+    spoil(fold["train"][:3])
+    after = trained()[1]
+    assert any(path.endswith(".safetensors") and after[path] != before[path] for path in before)
+
+
+def check_with(work, edit):
+    """The codes that the checker gives the stored split once `edit` has had its folds."""
+    folds = read_split(work.root / "data/splits/set/v1.json").folds
+    edit(folds)
+    manifest = Manifest.read(work.root / "data/manifests/set")
+    return {finding.code for finding in check_folds(manifest, folds)}

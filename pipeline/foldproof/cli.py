@@ -1,5 +1,6 @@
 """The `foldproof` command. Each subcommand imports what it needs, so that all start at once."""
 
+import errno
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -34,7 +35,14 @@ def run(arguments: Sequence[str]) -> int:
             "Check the path; `dvc repro` makes missing outputs, `foldproof add` links raw data."
         )
         return _fail(f"Expected {error.filename}, found nothing there. {advice}")
+    except MemoryError:
+        return _fail("Out of memory. Close other programs, or lower the baseline's `size`.")
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return _fail(
+                f"There is no room for {error.filename or 'a file'} ({error.strerror}). Free some "
+                "space, perhaps with `foldproof store --prune`, and run the same command again."
+            )
         return _fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
@@ -146,6 +154,12 @@ def _parser() -> ArgumentParser:
     export.add_argument("--format", choices=FORMATS, required=True)
     export.add_argument("--out", type=Path, required=True, metavar="DIR", help="new or empty")
 
+    store = commands.add_parser("store", help="show or prune what is kept to save time")
+    store.set_defaults(command=_store)
+    store.add_argument("--prune", action="store_true", help="delete it; it is computed again")
+    store.add_argument("--kind", help="only these, such as features", **several)
+    store.add_argument("--unused-for", type=float, metavar="DAYS", help="only what is this old")
+
     stage = commands.add_parser("stage", help="run one stage, as `dvc repro` does")
     stage.set_defaults(command=_stage)
     stage.add_argument("stage", choices=STAGES)
@@ -205,6 +219,8 @@ def _compare(options: Namespace) -> None:
 
     found = compare.compare(Project.find(), options.benchmark, options.revisions, options.results)
     print(tables.FORMATS[options.format](found))
+    for note in compare.stale_notes(Project.find(), options.benchmark, found):
+        print(f"warning: {note}", file=sys.stderr)
 
 
 def _trace(options: Namespace) -> None:
@@ -222,5 +238,14 @@ def _export(options: Namespace) -> None:
     print(f"Exported it to {options.out}.")
 
 
+def _store(options: Namespace) -> None:
+    from foldproof.cache.usage import show_store
+
+    show_store(options.prune, options.kind, options.unused_for)
+
+
 def _stage(options: Namespace) -> None:
-    import_module(f"foldproof.stages.{options.stage}").run(Project.find(), options.name)
+    from foldproof.stages.guard import guarded
+
+    with guarded(project := Project.find(), options.stage, options.name):
+        import_module(f"foldproof.stages.{options.stage}").run(project, options.name)

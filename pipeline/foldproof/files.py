@@ -12,6 +12,7 @@ from typing import Any
 from foldproof.errors import InputError
 
 FORMAT = 1
+PARTIAL = ".partial"
 
 
 def read_text(path: Path) -> str:
@@ -27,10 +28,17 @@ def read_text(path: Path) -> str:
 def write_text(path: Path, text: str) -> None:
     """Replace `path` in one step, so that an interrupted run never leaves half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
     try:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+            # Else a power cut could leave the new name on an empty file.
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

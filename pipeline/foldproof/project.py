@@ -44,6 +44,10 @@ class Project:
     def store(self) -> Path:
         return Path(os.environ.get("FOLDPROOF_STORE") or self.root / ".foldproof" / "store")
 
+    @property
+    def locks(self) -> Path:
+        return self.root / ".foldproof" / "locks"
+
     def raw(self, dataset: str) -> Path:
         return self.root / "data" / "raw" / dataset
 
@@ -72,7 +76,7 @@ class Project:
         return self.models(benchmark) / fold / f"seed{seed}.safetensors"
 
     def metrics(self, benchmark: str) -> Path:
-        return self.root / "metrics" / f"{benchmark}.json"
+        return metrics_of(self.details(benchmark))
 
     def details(self, benchmark: str) -> Path:
         return self.root / "metrics" / benchmark

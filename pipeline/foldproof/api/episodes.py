@@ -14,7 +14,7 @@ from foldproof.baselines.backbones import IMAGENET
 from foldproof.benchmark import Benchmark
 from foldproof.episodes import Episode
 from foldproof.errors import InputError
-from foldproof.masks import IGNORE
+from foldproof.masks.files import one_class
 from foldproof.tasks.exam import Exam
 
 _DEFAULT_SIZE = 224
@@ -54,8 +54,7 @@ class _Episodes(Dataset[dict[str, Any]]):
 
     def _pair(self, at: int, number: int, reshape: Callable[..., Any]) -> tuple[Any, Any]:
         if (mask := self._reader.mask(at)) is not None:
-            labels = np.where(self._labels == IGNORE, IGNORE, self._labels == number + 1)
-            mask = labels.astype(np.uint8)[mask]
+            mask = one_class(self._labels, number)[mask]
         image, mask = reshape(self._reader.image(at), mask)
         image, mask = as_tensors(image, mask, self._transform, _MEAN, _STD)
         return torch.as_tensor(image), None if mask is None else torch.as_tensor(mask)

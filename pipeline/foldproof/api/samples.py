@@ -46,6 +46,13 @@ class Reader:
             return Image.fromarray(self._pixels[[at]][0])
         return self._medium.load(self._files[at])
 
+    def planes(self, positions: list[int]) -> torch.Tensor | None:
+        """[N, 3, size, size] from 0 to 1, straight from the store. None without a `size`."""
+        if not self._size:
+            return None
+        pixels = torch.from_numpy(self._pixels[positions]).permute(0, 3, 1, 2)
+        return pixels.contiguous().float().div_(255)
+
     def mask(self, at: int) -> np.ndarray | None:
         if self._masks is None:
             return None
@@ -103,7 +110,16 @@ class SampleDataset(Dataset[dict[str, Any]]):
         return len(self.ids)
 
     def __getitem__(self, at: int) -> dict[str, Any]:
-        item, image = _tensors_in(self._truths[at]) | self._reader.about(at), self._reader.image(at)
+        return self.__getitems__([at])[0]
+
+    def __getitems__(self, positions: list[int]) -> list[dict[str, Any]]:
+        """A DataLoader asks for a whole batch."""
+        planes = None if self._transform else self._reader.planes(positions)
+        images = map(self._reader.image, positions) if planes is None else planes
+        return list(map(self._item, positions, images))
+
+    def _item(self, at: int, image: Any) -> dict[str, Any]:
+        item = _tensors_in(self._truths[at]) | self._reader.about(at)
         transform = self._transform
         if isinstance(target := item["target"], dict):
             target["boxes"] *= self._size / item["size"].flip(0).repeat(2) if self._size else 1

@@ -13,7 +13,7 @@ def augment_images(
     images: torch.Tensor, generator: torch.Generator, masks: torch.Tensor | None = None
 ) -> tuple[torch.Tensor, Any]:
     """Crop, mirror and recolour [N, H, W, 3] in 0 to 255. Masks of any size move with them."""
-    chance = torch.rand(9, len(images), generator=generator).to(images.device)
+    chance = torch.rand(9, len(images), generator=generator).to(images.device, non_blocking=True)
     transform = _crop_and_mirror(chance[:5])
     moved = _moved(images.permute(0, 3, 1, 2), transform, "bilinear").permute(0, 2, 3, 1)
     if masks is not None:
@@ -41,7 +41,7 @@ def _moved(planes: torch.Tensor, transform: torch.Tensor, mode: str) -> torch.Te
 def _recolour(images: torch.Tensor, chance: torch.Tensor) -> torch.Tensor:
     brightness, contrast, saturation = (0.7 + 0.6 * chance[:3]).view(3, -1, 1, 1, 1)
     saturation = saturation * (chance[3] >= 0.1).view(-1, 1, 1, 1)
-    grey = (images @ images.new_tensor(_LUMA)).unsqueeze(-1)
+    grey = (images @ torch.tensor(_LUMA).to(images.device, non_blocking=True)).unsqueeze(-1)
     images = torch.lerp(grey, images, saturation)
     images = torch.lerp(grey.mean((1, 2), keepdim=True), images, contrast)
     return (images * brightness).clamp(0, 255)

@@ -16,6 +16,26 @@ def best_device() -> torch.device:
     return torch.device("cuda")
 
 
+@contextmanager
+def fastest_kernels(device: torch.device, are_wanted: bool) -> Iterator[None]:
+    """On a GPU they add in any order, so that training with them does not repeat to the bit."""
+
+    def choose(are_used: bool) -> None:
+        if are_wanted and device.type == "cuda":
+            torch.use_deterministic_algorithms(not are_used, warn_only=True)
+            torch.backends.cudnn.benchmark = are_used
+
+    choose(True)
+    try:
+        yield
+    finally:
+        choose(False)
+
+
+def fits_on(device: torch.device, size: int) -> bool:
+    return device.type != "cuda" or size < torch.cuda.mem_get_info(device)[0] / 3
+
+
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the hardware computes in bfloat16; emulating it is slower than float32."""
     if device.type == "cuda":

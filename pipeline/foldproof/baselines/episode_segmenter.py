@@ -9,14 +9,13 @@ from torch.nn import functional
 
 from foldproof.baselines.segmenter import Segmenter
 from foldproof.cache.folds import Part
-from foldproof.masks import IGNORE
+from foldproof.masks.files import one_class
 from foldproof.scoring.few_shot import mean_iou
 
 
 def target_of(part: Part, sample: int, number: int) -> np.ndarray:
     """A sample's mask for one of the part's classes: 0, 1 and `IGNORE`."""
-    labels = part.targets[sample]
-    return np.where(labels == IGNORE, labels, labels == number + 1)
+    return one_class(part.targets[sample], number)
 
 
 def coverage(target: np.ndarray, side: int, on: torch.device) -> Tensor:

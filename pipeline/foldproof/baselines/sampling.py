@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from foldproof.baselines.devices import fits_on
 from foldproof.cache.folds import Part
 
 
@@ -19,9 +20,17 @@ def balanced_draws(part: Part, size: int, chance: torch.Generator) -> Iterator[n
 def at_random(
     part: Part, size: int, chance: torch.Generator, on: torch.device
 ) -> Iterator[tuple[torch.Tensor, ...]]:
-    """Endless inputs and targets."""
-    for chosen in balanced_draws(part, size, chance):
-        yield tuple(torch.from_numpy(each[chosen]).to(on) for each in (part.inputs, part.targets))
+    """Endless inputs and targets. Inputs that fit stay on the device, so no step waits for them."""
+    draws, inputs = balanced_draws(part, size, chance), part.inputs
+    targets = torch.from_numpy(part.targets).to(on)
+    if isinstance(inputs, np.ndarray) and fits_on(on, inputs.nbytes):
+        held = torch.from_numpy(inputs).to(on)
+        for chosen in draws:
+            # A plain copy would wait for the device to finish the step before.
+            at = torch.from_numpy(chosen).to(on, non_blocking=True)
+            yield held.index_select(0, at), targets.index_select(0, at)
+    for chosen in draws:
+        yield torch.from_numpy(inputs[chosen]).to(on, non_blocking=True), targets[chosen]
 
 
 def in_order(part: Part, size: int, on: torch.device) -> Iterator[torch.Tensor]:

@@ -1,6 +1,7 @@
 """The one training loop. It is handed a fold's cache, and can reach nothing else."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import torch
 from torch import nn
 
 from foldproof.baselines.base import Baseline
-from foldproof.baselines.devices import best_device, one_thread, working_type
+from foldproof.baselines.devices import best_device, fastest_kernels, one_thread, working_type
 from foldproof.baselines.settings import TrainedSettings
 from foldproof.cache.folds import FoldCache, Part
 from foldproof.errors import InputError
@@ -40,6 +41,8 @@ def train(
     """
     torch.manual_seed(seed)
     network = baseline.network(len(cache.classes), cache.statistics).to(best_device())
+    if best_device().type == "cuda":
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     if start:
         network.load_state_dict(start)
     history: list[Checkpoint] = []
@@ -76,19 +79,29 @@ def _steps_to_validate(
         yield 0
         return
     optimizer = torch.optim.AdamW(
-        baseline.parameters(network), settings.learning_rate, weight_decay=settings.weight_decay
+        baseline.parameters(network),
+        settings.learning_rate,
+        weight_decay=settings.weight_decay,
+        fused=device.type == "cuda",
     )
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, settings.steps)
     batches = baseline.batches(part, torch.Generator().manual_seed(seed), device)
+    # These two change the speed of training, and its last bits; never how weights are evaluated.
+    backend, is_free = (
+        os.environ.get("FOLDPROOF_COMPILE"),
+        os.environ.get("FOLDPROOF_DETERMINISTIC") == "0",
+    )
+    forward = torch.compile(network, backend=backend) if backend else network
     with progress(settings.steps, f"Training seed {seed}", "step") as bar:
         for step in range(1, settings.steps + 1):
             inputs, targets = next(batches)
             if not network.training:
                 network.train()
-            with _precision(baseline, device):
-                outputs = network(inputs)
             optimizer.zero_grad()
-            baseline.loss(outputs.float(), targets).backward()
+            with fastest_kernels(device, is_free):
+                with _precision(baseline, device):
+                    outputs = forward(inputs)
+                baseline.loss(outputs.float(), targets).backward()
             optimizer.step()
             schedule.step()
             bar.update()

@@ -5,13 +5,13 @@ from pathlib import Path
 from foldproof.benchmark import Benchmark
 from foldproof.boxes import CORNERS
 from foldproof.export.detections import with_images
-from foldproof.files import write_text
 from foldproof.parts import PARTS
 from foldproof.yamlfiles import write_yaml
 
 
 def write(benchmark: Benchmark, out: Path) -> None:
     for exam, folder, files in with_images(benchmark, out, "yolo"):
+        (labels := folder / "labels" / exam.part).mkdir(parents=True)
         for sample, name in files:
             boxes, lines = exam.boxes[sample.sample_id].query("crowd == 0"), []
             corners = boxes[CORNERS].to_numpy(float).reshape(-1, 2, 2) / [
@@ -21,6 +21,6 @@ def write(benchmark: Benchmark, out: Path) -> None:
             for class_id, (start, end) in zip(boxes.class_id, corners, strict=True):
                 numbers = " ".join(f"{value:.7f}" for value in (*(start + end) / 2, *(end - start)))
                 lines.append(f"{class_id} {numbers}\n")
-            write_text(folder / "labels" / exam.part / f"{Path(name).stem}.txt", "".join(lines))
+            (labels / f"{Path(name).stem}.txt").write_text("".join(lines))
         names = dict(enumerate(exam.manifest.class_ids))
         write_yaml(folder / "data.yaml", {p: f"images/{p}" for p in PARTS} | {"names": names})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from foldproof.benchmark import Benchmark
 from foldproof.errors import InputError
 from foldproof.history.differences import (
     besides_the_leak,
@@ -15,6 +16,7 @@ from foldproof.history.differences import (
     what_differs,
 )
 from foldproof.history.stored import Result, load_result
+from foldproof.history.trace import Chain
 from foldproof.links.groups import linked_sets
 from foldproof.params import require_plain_name
 from foldproof.project import BASELINE, Project
@@ -66,6 +68,18 @@ def compare(
         wanted = [(names[0] if names else BASELINE, at, at or "workspace") for at in pair]
     first, *others = (load_result(project, benchmark, *each) for each in wanted)
     return [_compared(first, other) for other in others]
+
+
+def stale_notes(project: Project, benchmark: str, comparisons: Sequence[Comparison]) -> list[str]:
+    results = [comparisons[0].first, *(each.second for each in comparisons)]
+    notes = []
+    for result in (each for each in results if each.current):
+        try:
+            reason = Chain(Benchmark(project, benchmark), str(result.current)).staleness()
+        except InputError as error:
+            reason = str(error)
+        notes += [f"the metrics of {result.label} are stale. {reason}"] * bool(reason)
+    return notes
 
 
 def paired_change(first: Result, second: Result) -> Change | None:

@@ -42,6 +42,8 @@ class Result:
     split: Split
     task: Task
     rows: pd.DataFrame
+    # Its name, if it comes from the workspace and so may be stale.
+    current: str | None = None
 
 
 def load_result(
@@ -56,8 +58,8 @@ def load_result(
                 return copy
             if not path.is_file():
                 raise InputError(
-                    f"Expected {path}, found nothing. `dvc repro` makes the baseline's result, "
-                    "and `foldproof score` a named one."
+                    f"Expected {path}, found nothing. If a run has failed, earlier metrics are "
+                    "stale. `dvc repro` makes the baseline's result, and `score` a named one."
                 )
             return path
 
@@ -77,7 +79,15 @@ def load_result(
         rows = read_csv(files["scores"])
     rows = rows.assign(**{name: pd.to_numeric(rows[name]) for name in rows if name not in _TEXT})
     task, final = TASKS[provenance["task"]](None), rows[rows.fold.isin(split.final_folds)]
-    return Result(label, metrics, provenance, split, task, task.headline_rows(final))
+    return Result(
+        label,
+        metrics,
+        provenance,
+        split,
+        task,
+        task.headline_rows(final),
+        None if revision else name,
+    )
 
 
 def _at_revision(project: Project, path: Path, revision: str) -> bytes:

@@ -21,7 +21,7 @@ _ABSENT = "not on this machine (`dvc pull` or `dvc repro` brings it), so not ver
 
 
 def trace(project: Project, name: str, result: str = BASELINE) -> None:
-    chain, broken = _Chain(Benchmark(project, name), result), []
+    chain, broken = Chain(Benchmark(project, name), result), []
     for link, describe in chain.links().items():
         try:
             lines = list(describe())
@@ -34,15 +34,35 @@ def trace(project: Project, name: str, result: str = BASELINE) -> None:
         for number, line in enumerate(lines):
             print(f"{'' if number else link:12}{line}")
     if broken:
-        raise CheckError(f"The chain is broken at: {', '.join(broken)}.")
+        raise CheckError(
+            f"The metrics are stale or altered: the chain is broken at {', '.join(broken)}."
+        )
     print("Every link that is here holds.")
 
 
-class _Chain:
+class Chain:
     def __init__(self, benchmark: Benchmark, result: str) -> None:
         self._benchmark, self._project = benchmark, benchmark.project
         self._folder = self._project.result(benchmark.name, result)
-        self._stored = read_json(self._folder / "provenance.json")
+        if not (path := self._folder / "provenance.json").is_file():
+            raise CheckError(
+                f"Expected {path}, found nothing: the last run failed or never ended, and any "
+                "metrics are stale. Run `dvc repro`, or `foldproof score` for a named result."
+            )
+        self._stored = read_json(path)
+
+    def staleness(self) -> str | None:
+        """Why today's inputs would give another result. It reads raw data only after a failure."""
+        project, dataset = self._project, self._benchmark.settings.dataset
+        checks = [self._result, self._manifest, self._split]
+        if project.raw(dataset).exists() and not (project.masks(dataset) / "labels.json").exists():
+            checks.append(self._raw)
+        try:
+            for check in checks:
+                list(check())
+        except (FoldproofError, FileNotFoundError) as error:
+            return " ".join(str(error).split())
+        return None
 
     def links(self) -> dict[str, Callable[[], Iterator[str]]]:
         project, name = self._project, self._benchmark.name

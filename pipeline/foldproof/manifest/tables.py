@@ -19,6 +19,7 @@ from foldproof.media.base import Medium
 from foldproof.media.contents import content_files
 from foldproof.names import name_key
 from foldproof.rawfiles import RawFile
+from foldproof.text import safe_path
 
 SAMPLE_COLUMNS = [
     *("sample_id", "rel_path", "domain_id", "class_id", "width", "height", "mode", "file_size"),
@@ -140,6 +141,10 @@ class Manifest:
                     f"{found}. Make changes in data/curated/ instead, and run `dvc repro`."
                 )
         tables = {name.removesuffix(".csv"): _typed(read_csv(folder / name)) for name in hashes}
+        for name in (
+            n for n in tables["samples"].get("mask", ()) if safe_path(n) != n.replace("%", "%25")
+        ):
+            raise CheckError(f"{folder}: expected masks inside their folder, found '{name}'.")
         return cls(notes=notes, **tables)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from foldproof.errors import CheckError, UnreadableError
 from foldproof.hashing import hash_bytes
+from foldproof.masks import IGNORE
 from foldproof.readers.ids import VOLUME_SUFFIXES, without_suffix
 from foldproof.text import safe_path
 from foldproof.volumes import read_volume
@@ -75,3 +76,8 @@ def mask_names(sample_ids: Sequence[str], suffix: str = ".png") -> list[str]:
 def resized_mask(ids: np.ndarray, width: int, height: int) -> np.ndarray:
     """Nearest neighbours by pixel centres; the plain mode shifts a mask by half a pixel."""
     return cv2.resize(ids, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def one_class(labels: np.ndarray, number: int) -> np.ndarray:
+    """0, 1 and `IGNORE`, from labels that count a part's classes from 1."""
+    return np.where(labels == IGNORE, labels, labels == number + 1)

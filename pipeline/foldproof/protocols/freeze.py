@@ -23,9 +23,12 @@ from foldproof.text import counted, some_of
 
 
 def settle_split(
-    protocol: Protocol, manifest: Manifest, folder: Path, curated: Path
+    protocol: Protocol, manifest: Manifest, folder: Path, curated: Path, known: str | None = None
 ) -> tuple[Split, bool]:
-    """The split that `protocol.version` names, and whether it was written just now."""
+    """The split that `protocol.version` names, and whether it was written just now.
+
+    `known` is the fingerprint that this version has had, should its file be gone.
+    """
     path = folder / f"{protocol.version}.json"
     listed = read_lists(protocol, manifest, curated)
     inputs = list_hashes(listed)
@@ -40,6 +43,11 @@ def settle_split(
         inputs,
         lineage[-1].version if lineage else None,
     )
+    if known not in (None, split.fingerprint):
+        raise CheckError(
+            f"Expected the frozen split {path}, found it gone [split-deleted], and today's inputs "
+            "draw another. Restore the file, or set the next `split.version`."
+        )
     # An unchanged draft keeps its bytes, creation time included.
     unchanged = path.exists() and _is_intact_copy(path, split)
     if not unchanged:

@@ -1,17 +1,14 @@
 """Bringing a download into data/raw/, without ever writing to the download."""
 
 import shutil
-import tarfile
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from foldproof.errors import InputError
+from foldproof.scaffold.archives import ARCHIVES, unpack
 from foldproof.sources.walk import RawFolder, is_system_name, walk
 from foldproof.text import some_of
-
-_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
 def place_raw(paths: Sequence[Path], target: Path, check: Callable[[RawFolder], object]) -> str:
@@ -37,7 +34,7 @@ def place_raw(paths: Sequence[Path], target: Path, check: Callable[[RawFolder], 
             # Unpacked files move in; whatever lies outside is linked.
             _mirror(folder, ready, move_from=gathered)
             done = f"Gathered {some_of(paths)} in {target}."
-        elif folder.linked_folders or folder.broken_links:
+        elif folder.linked_folders or folder.broken_links or _has_dvcignore(folder):
             _mirror(folder, ready)
             done = (
                 f"Linked each file of {folder.root} in {target}, since DVC cannot hash it as it "
@@ -72,41 +69,22 @@ def _refuse_to_lose_data(sources: list[Path], target: Path) -> None:
         )
 
 
+def _has_dvcignore(folder: RawFolder) -> bool:
+    """DVC refuses a dependency that holds one."""
+    return any(path.rpartition("/")[2] == ".dvcignore" for path in folder.system_files)
+
+
 def _gather(paths: Sequence[Path], folder: Path) -> None:
     folder.mkdir()
     for path in paths:
-        suffix = next((end for end in _ARCHIVES if path.name.lower().endswith(end)), None)
-        name = path.absolute().name.removesuffix(suffix or "")
+        suffix = next((end for end in ARCHIVES if path.name.lower().endswith(end)), None)
+        name = path.absolute().name[: -len(suffix) if suffix and path.is_file() else None]
         if (folder / name).exists() or name in ("", ".."):
             raise InputError(f"--from: expected paths with distinct names, found '{name}' again.")
         if suffix is None or path.is_dir():
             (folder / name).symlink_to(path.resolve())
         else:
-            _unpack(path, folder if len(paths) == 1 else folder / name)
-
-
-def _unpack(path: Path, folder: Path) -> None:
-    def require_room(size: int) -> None:
-        if size > (free := shutil.disk_usage(folder.parent).free):
-            raise InputError(
-                f"{path}: expected at most {free:,} bytes, the free space on this disk, found "
-                f"{size:,} to unpack. Unpack it elsewhere, and give that folder."
-            )
-
-    try:
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as zipped:
-                require_room(sum(member.file_size for member in zipped.infolist()))
-                zipped.extractall(folder)
-        else:
-            with tarfile.open(path) as tarred:
-                require_room(sum(member.size for member in tarred))
-                tarred.extractall(folder, filter="data")
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError, RuntimeError) as error:
-        raise InputError(
-            f"{path}: expected a whole archive, found one that cannot be unpacked "
-            f"({str(error).splitlines()[0]}). Download it again."
-        ) from None
+            unpack(path, folder if len(paths) == 1 else folder / name)
 
 
 def _unwrapped(root: Path, check: Callable[[RawFolder], object]) -> RawFolder:

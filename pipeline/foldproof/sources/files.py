@@ -64,7 +64,7 @@ class FilesSource(Source):
         pattern = Pattern(self.images)
         if self.input or any(map(pattern.match, filter(is_image, raw.files))):
             return self.input or "image"
-        is_stated = medium_of([self.images]) is not None
+        is_stated = medium_of([self.images], True) is not None
         return medium_of(pattern.matches(raw.files), is_stated) or "image"
 
     def _annotated(

@@ -147,6 +147,8 @@ def _keys(images: list[Match], masks: list[Match]) -> Iterator[list[list[str]]]:
         for side in (images, masks)
     ]
     yield [_without_affixes([each.varying for each in side]) for side in (images, masks)]
+    # Two downloads side by side differ in their first folder.
+    yield [["/".join(m.fields[n] for n in shared) for m in side] for side in (images, masks)]
 
 
 def _without_affixes(names: list[str]) -> list[str]:

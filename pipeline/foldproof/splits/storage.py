@@ -73,6 +73,8 @@ def read_split(path: Path) -> Split:
         found = f"{split.version} with the fingerprint {split.fingerprint}"
     except (KeyError, TypeError, AttributeError) as error:
         expected, found = "a whole split", f"one with a part missing ({error})"
+    if found == expected and (odd := [n for n in folds if re.search(r"^\.|^$|[/\\]", n)]):
+        expected, found = "folds that can name a folder", f"'{odd[0]}'"
     if found != expected:
         raise CheckError(
             f"{path} was edited [split-edited]: expected {expected}, found {found}. Restore it "

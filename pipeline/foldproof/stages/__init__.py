@@ -1,3 +1,4 @@
 """One file for each stage of dvc.yaml: read, call, write."""
 
-STAGES = ("convert", "manifest", "split", "check", "cache", "train", "evaluate")
+DATASET_STAGES = ("convert", "manifest")
+STAGES = (*DATASET_STAGES, "split", "check", "cache", "train", "evaluate")

@@ -3,6 +3,7 @@
 from foldproof.benchmark import Benchmark
 from foldproof.project import Project
 from foldproof.protocols.freeze import settle_split
+from foldproof.splits.deleted import checked_fingerprint, refuse_deleted
 from foldproof.text import some_of
 
 
@@ -11,7 +12,9 @@ def run(project: Project, name: str) -> None:
     settings, manifest = benchmark.settings, benchmark.manifest
     benchmark.require_fit()
     curated = project.curated(settings.dataset)
-    split, is_new = settle_split(settings.split, manifest, project.splits(name), curated)
+    refuse_deleted(project, name)
+    known = checked_fingerprint(project, name, settings.split.version)
+    split, is_new = settle_split(settings.split, manifest, project.splits(name), curated, known)
 
     benchmark.announce(split)
     reasons = {id_: why for fold in split.folds.values() for id_, why in fold.withheld.items()}
