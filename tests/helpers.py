@@ -1,6 +1,7 @@
 """Small datasets, projects and manifests for the tests."""
 
 import json
+import re
 import shutil
 import subprocess
 import zlib
@@ -249,3 +250,9 @@ def check_with(work, edit):
     edit(folds)
     manifest = Manifest.read(work.root / "data/manifests/set")
     return {finding.code for finding in check_folds(manifest, folds)}
+
+
+def in_manual(page, start):
+    """The block of code on that page which starts so."""
+    text = (REPOSITORY / "docs" / page).read_text()
+    return next(b for b in re.findall(r"```\w+\n(.*?)```", text, re.DOTALL) if b.startswith(start))

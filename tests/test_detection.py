@@ -12,7 +12,7 @@ from foldproof.boxes import CORNERS, Marked, RawBox
 from foldproof.boxes.convert import place_boxes
 from foldproof.csvfiles import read_csv
 from foldproof.scoring.detection import match_boxes, precisions
-from helpers import picture, save, write
+from helpers import in_manual, picture, save, write
 
 WIDTH, HEIGHT, NAMES = 200, 160, ["cat", "dog"]
 
@@ -49,7 +49,8 @@ def write_yolo(root, images):
     write(root / "data.yaml", "names: [cat, dog]")
     for n, boxes in images.items():
         lines = (
-            f"{c} {(a + x) / 2 / WIDTH} {(b + y) / 2 / HEIGHT} {(x - a) / WIDTH} {(y - b) / HEIGHT}\r\n"
+            f"{c} {(a + x) / 2 / WIDTH} {(b + y) / 2 / HEIGHT} "
+            f"{(x - a) / WIDTH} {(y - b) / HEIGHT}\r\n"
             for c, a, b, x, y in boxes
         )
         if boxes:
@@ -312,3 +313,10 @@ def test_a_changed_box_needs_a_new_version_and_breaks_the_trace(work):
     write_coco(work.raw, {n: objects(n + (n == 3)) for n in range(30)})
     assert "instances.json" in work.command("trace", "set", status=1)
     assert "1 sample with another annotation" in work.run("split", status=1)
+
+
+def test_the_manuals_example_scores_the_truth(work):
+    use(work)
+    work.run("check")
+    exec(in_manual("detection.md", "# detection.py"), {})
+    assert work.json("metrics/set/results/truth.json")["result"]["status"] == "verified"

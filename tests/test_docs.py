@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 import nbformat
@@ -9,16 +10,14 @@ import torch
 from nbclient import NotebookClient
 
 import foldproof
+from foldproof import cli
 from foldproof.checks.findings import CODES
+from foldproof.params import Params
 from foldproof.recipes import recipe_files
-from helpers import REPOSITORY, draw, grid, shell, write
+from foldproof.yamlfiles import parse_yaml
+from helpers import REPOSITORY, draw, grid, in_manual, shell, write
 
 DOCS = REPOSITORY / "docs"
-
-
-def block(start):
-    blocks = re.findall(r"```\w+\n(.*?)```", (DOCS / "own-model.md").read_text(), re.DOTALL)
-    return next(each for each in blocks if each.startswith(start))
 
 
 def metrics(root, *arguments):
@@ -38,8 +37,8 @@ def test_a_users_script_runs_as_a_stage_that_follows_the_split(tmp_path):
         "baseline.model=none",
     ]
     shell(root, "foldproof", "add", "demo", *options)
-    write(root / "train.py", block("# train.py"))
-    write(root / "dvc.yaml", (root / "dvc.yaml").read_text() + block("  mine:"))
+    write(root / "train.py", in_manual("own-model.md", "# train.py"))
+    write(root / "dvc.yaml", (root / "dvc.yaml").read_text() + in_manual("own-model.md", "  mine:"))
     shell(root, "dvc", "repro", "mine")
     shell(root, "git", "add", "-A")
     shell(root, "git", "commit", "-m", "v1")
@@ -77,7 +76,7 @@ class Algorithm(torch.nn.Module):
 def test_domainbeds_algorithms_can_be_fed_from_the_folds(work):
     draw(work.raw, *grid())
     work.run("check")
-    exec(block("# feed.py"), names := {})
+    exec(in_manual("own-model.md", "# feed.py"), names := {})
     benchmark, hparams = foldproof.load("set"), {"batch_size": 4, "lr": 0.2}
     runs = (names["run"](Algorithm, fold, hparams, 20, 16) for fold in benchmark.folds)
     assert benchmark.score(runs)["headline"]["value"] > 0.9
@@ -106,3 +105,32 @@ def test_every_finding_and_recipe_is_documented_and_every_link_leads_somewhere()
                 assert anchor in [
                     re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles
                 ]
+
+
+def test_every_command_in_the_manual_parses_and_every_setting_is_valid():
+    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md")):
+        for kind, code in re.findall(r"```(sh|yaml)\n(.*?)```", page.read_text(), re.DOTALL):
+            if kind == "yaml" and code.startswith("datasets:"):
+                params = Params(page, parse_yaml(code, page))
+                assert all(map(params.dataset, params.content["datasets"]))
+                assert all(map(params.benchmark, params.content.get("benchmarks", ())))
+            for line in re.findall(r"^foldproof ([^&\n]*)", code.replace("\\\n", ""), re.MULTILINE):
+                if "[--" not in line:
+                    options = cli._parser().parse_args(shlex.split(line, comments=True))
+                    assert getattr(options, "recipe", None) in (None, *recipe_files()), line
+
+
+def test_the_readmes_commands_run(work, tmp_path):
+    download = tmp_path / "download"
+    classes = ["dog", "elephant", "giraffe", "guitar", "horse", "house", "person"]
+    draw(download / "PACS", *(paths := grid("ab", classes, range(3))))
+    for part, own in (("train", paths[:21]), ("test", paths[21:])):
+        write(work.root / f"{part}.txt", "\n".join(own))
+    text = (REPOSITORY / "README.md").read_text().replace("~/Downloads", str(download))
+    text = text.replace("~/data", str(download / "PACS"))
+    commands = [
+        shlex.split(line, comments=True) for line in re.findall(r"^foldproof (a.*)", text, re.M)
+    ]
+    assert [each[0] for each in commands] == ["add", "audit"]
+    assert "Added pacs" in work.command(*commands[0])
+    assert "No leaks found" in work.command(*commands[1])

@@ -5,7 +5,7 @@ from sklearn.metrics import average_precision_score
 
 import foldproof
 from foldproof.scoring.retrieval import retrieve
-from helpers import canary, check_with, picture, save
+from helpers import canary, check_with, in_manual, picture, save
 
 
 def person(number, seed):
@@ -190,3 +190,9 @@ def test_the_market_recipe_keeps_the_official_queries_and_gallery(work, tmp_path
     save(tmp_path / "market", {"bounding_box_train/0009_c3s1_001_01.jpg": picture("again")})
     output = work.command("audit", tmp_path / "market", "--recipe", "market1501", status=1)
     assert "[group-across-parts] 9 samples" in output
+
+
+def test_the_manuals_example_scores_the_truth(people):
+    people.run("check")
+    exec(in_manual("re-identification.md", "# reidentification.py"), {})
+    assert people.json("metrics/set/results/truth.json")["result"]["status"] == "verified"

@@ -9,7 +9,7 @@ from sklearn.metrics import jaccard_score
 
 import foldproof
 from foldproof.readers.colours import read_colours
-from helpers import COLOURS, canary, patches, picture, save, write
+from helpers import COLOURS, canary, in_manual, patches, picture, save, write
 
 CLASSES = ["background", *list(COLOURS)[:3]]
 DECODER = {"model": "decoder", "backbone": "tiny", "size": 32, "steps": 120, "learning_rate": 0.02}
@@ -210,3 +210,9 @@ def test_an_audit_shows_that_camvids_split_shares_videos(work, real_data):
         f for f in work.json("foldproof-audit/findings.json")["findings"] if "across" in f["code"]
     )
     assert {id_.partition("_")[0] for id_ in leak["samples"]} == {"0001TP", "0016E5"}, output
+
+
+def test_the_manuals_example_scores_the_truth(cities):
+    cities.run("check")
+    exec(in_manual("semantic-segmentation.md", "# semantic.py"), {})
+    assert cities.json("metrics/set/results/truth.json")["result"]["status"] == "verified"

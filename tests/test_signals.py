@@ -80,14 +80,24 @@ def test_broken_sounds_are_rows_and_a_copy_in_another_format_is_found(sounds):
 
 TIMES = np.arange(11) / 10
 TABLES = {
-    "wide": pd.DataFrame({"Time": TIMES, "y": np.where(np.arange(11) % 2, np.nan, 5 - TIMES), "x": TIMES}),
-    "shuffled, in milliseconds since 1970": pd.DataFrame({"timestamp": 1.7e12 + TIMES * 1000, "x": TIMES, "y": 5 - TIMES})[::-1],
-    "dates": pd.DataFrame({"time": pd.Timestamp("2024-01-31") + pd.to_timedelta(TIMES, "s"), "x": TIMES, "y": 5 - TIMES}),
+    "wide": pd.DataFrame(
+        {"Time": TIMES, "y": np.where(np.arange(11) % 2, np.nan, 5 - TIMES), "x": TIMES}
+    ),
+    "shuffled, in milliseconds since 1970": pd.DataFrame(
+        {"timestamp": 1.7e12 + TIMES * 1000, "x": TIMES, "y": 5 - TIMES}
+    )[::-1],
+    "dates": pd.DataFrame(
+        {
+            "time": pd.Timestamp("2024-01-31") + pd.to_timedelta(TIMES, "s"),
+            "x": TIMES,
+            "y": 5 - TIMES,
+        }
+    ),
     "long": pd.DataFrame(
         [(t, "x", t) for t in TIMES] + [(t, "y", 5 - t) for t in np.arange(-0.13, 1.4, 0.25)],
         columns=["t", "channel", "value"],
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", TABLES)

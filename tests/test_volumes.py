@@ -5,7 +5,7 @@ import torch
 from monai.metrics import compute_dice, compute_hausdorff_distance
 
 import foldproof
-from helpers import write
+from helpers import in_manual, write
 
 SHAPE, SPACING = (20, 18, 10), (0.8, 0.8, 3.0)
 AFFINE = np.diag([*SPACING, 1])
@@ -118,3 +118,9 @@ def test_an_nnunet_export_keeps_the_grid_and_its_predictions_come_back(scans):
             save(scans.root / "found" / dataset.name / path.name.replace("_0000", ""), ids)
     metrics = foldproof.load("set").score("found")
     assert (metrics["headline"]["value"], metrics["result"]["status"]) == (1, "verified")
+
+
+def test_the_manuals_example_scores_the_truth(scans):
+    scans.run("check")
+    exec(in_manual("beyond-images.md", "# volumes.py"), {})
+    assert scans.json("metrics/set/results/truth.json")["result"]["status"] == "verified"

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from foldproof.api.benchmark import Benchmark
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CheckError", "FoldproofError", "InputError", "__version__", "load"]
 
 
