@@ -6,7 +6,6 @@ python million_rows.py FOLDER [--rows N] [--protocol P]
 import argparse
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from projects import add, stage
@@ -14,7 +13,7 @@ from projects import add, stage
 
 def main(folder: Path, rows: int, protocol: str) -> None:
     """Half of the rows have a patient, with five rows each; one row in a hundred is a copy."""
-    numbers, name = np.arange(rows), protocol.partition("-")[0]
+    numbers, name = range(rows), protocol.partition("-")[0]
     table = pd.DataFrame(
         {
             "id": [f"row{number:07}" for number in numbers],

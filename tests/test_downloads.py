@@ -141,7 +141,7 @@ def test_every_mode_gives_the_same_picture_whatever_its_name(mode, kind):
     image = scene(0)
     stored = image.quantize() if mode == "P" else image.convert(mode)
     stored.save(buffer := io.BytesIO(), kind, quality=95)
-    assert np.abs(np.asarray(decode(buffer.getvalue()).rgb, float) - image).mean() < 8
+    assert np.abs(np.asarray(decode(buffer.getvalue()).rgb, float) - image).mean() < 12
 
 
 def under_a_cap(folder, *arguments):

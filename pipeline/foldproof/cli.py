@@ -1,6 +1,7 @@
 """The `foldproof` command. Each subcommand imports what it needs, so that all start at once."""
 
 import errno
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ from foldproof.stages import STAGES
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # A manifest is millions of small objects, which the collector would keep walking.
+    gc.set_threshold(200_000)
     sys.exit(run(sys.argv[1:]))
 
 

@@ -137,7 +137,7 @@ class ClassDecoderSettings(TrainedSettings, BackboneSettings):
 class RetrievalSettings(BackboneSettings):
     module = "retrieval"
     model: Literal["retrieval"] = "retrieval"
-    shrinkage: NonNegativeFloat = 0.3
+    shrinkage: NonNegativeFloat = 1.0
 
 
 class _LinearSettings(TrainedSettings):

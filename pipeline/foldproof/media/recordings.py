@@ -4,11 +4,11 @@ import io
 import re
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
+from foldproof.arrays import load_untrusted
 from foldproof.errors import InputError, UnreadableError
 from foldproof.files import read_text
 from foldproof.readers.ids import ARRAY_SUFFIXES, SOUND_SUFFIXES
@@ -61,14 +61,12 @@ def _sound(data: bytes) -> Recording:
 
 
 def _array(data: bytes) -> Recording:
-    try:
-        values = np.load(io.BytesIO(data))
-        if not isinstance(values, np.ndarray):
-            if sum(each.file_size for each in values.zip.infolist()) > 8 * MAX_VALUES:
-                raise UnreadableError(_TOO_LONG)
-            [values] = values.values()
-    except (ValueError, EOFError, OSError, BadZipFile, MemoryError):
-        raise UnreadableError("not one array of numbers") from None
+    if not isinstance(values := load_untrusted(data), np.ndarray):
+        if len(values.files) != 1:
+            raise UnreadableError("not one array")
+        if values.zip.infolist()[0].file_size > 8 * MAX_VALUES:
+            raise UnreadableError(_TOO_LONG)
+        values = np.asarray(load_untrusted(data, values.files[0]))
     if values.ndim not in (1, 2) or values.dtype.kind not in "iuf":
         raise UnreadableError("not an array of time and channels")
     values = np.atleast_2d(values)

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
-from zipfile import BadZipFile
 
-import numpy as np
-
+from foldproof.arrays import load_untrusted
 from foldproof.errors import InputError, UnreadableError
 from foldproof.manifest.tables import Manifest
 from foldproof.predictions.keys import Loose
@@ -44,8 +42,8 @@ class Form(ABC):
         try:
             if path.suffix.lower() not in (".npy", ".npz"):
                 return self.decoded(path)
-            return np.load(path) if name is None else np.load(path)[name]
-        except (UnreadableError, ValueError, EOFError, BadZipFile) as error:
+            return load_untrusted(path, name)
+        except UnreadableError as error:
             raise InputError(
                 f"{path}: expected a mask or an array of numbers, found a file that cannot be read "
                 f"({error}). Write it again."
