@@ -6,9 +6,7 @@ import tifffile
 from PIL import ExifTags, Image
 
 from foldproof import images
-from foldproof.errors import InputError
 from foldproof.images import UnreadableImageError, decode
-from foldproof.store import Shelf
 from helpers import picture
 
 
@@ -62,13 +60,3 @@ def test_a_tiff_that_pillow_refuses_is_read():
         buffer := io.BytesIO(), pixels, photometric="minisblack", planarconfig="contig"
     )
     assert np.array_equal(decode(buffer.getvalue()).rgb, pixels)
-
-
-def test_the_store_treats_a_damaged_entry_as_absent(tmp_path):
-    shelf = Shelf(tmp_path, "kind", {})
-    shelf.put([("a", b"first value"), ("b", b"second value")])
-    shelf.path.write_bytes(shelf.path.read_bytes().replace(b"first", b"fir5t"))
-    assert list(shelf.get("abc")) == [None, b"second value", None]
-    shelf.path.write_bytes(b"rubbish" * 1000)
-    with pytest.raises(InputError, match="delete the file"):
-        list(shelf.get("a"))

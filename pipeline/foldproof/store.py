@@ -1,57 +1,171 @@
 """The content store: results of pure functions of one file, kept by hash and settings."""
 
+import os
+import re
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from foldproof.errors import InputError
 from foldproof.hashing import hash_value
 
+_FILE_NAME = re.compile(r"(.+)-[0-9a-f]{16}\.sqlite")
+_TABLE = "CREATE TABLE IF NOT EXISTS entries (sha TEXT PRIMARY KEY, crc INTEGER, value BLOB)"
+_READ_AT_ONCE = 32
+# A damaged header or schema gives the plain SQLITE_ERROR, and a damaged index a false constraint.
+_DAMAGE = {
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CONSTRAINT,
+}
+
+
+class _DamagedError(Exception):
+    pass
+
 
 class Shelf:
-    """One function's results under one set of settings. Safe to pass to worker processes."""
+    """One function's results under one set of settings. What is damaged counts as absent.
+
+    Only the process that made a shelf writes to it: SQLite's locks fail on network file systems.
+    """
 
     def __init__(self, store: Path, kind: str, settings: object) -> None:
         store.mkdir(parents=True, exist_ok=True)
         self.path = store.resolve() / f"{kind}-{hash_value(settings)[:16]}.sqlite"
-        with self._database() as database:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS entries (sha TEXT PRIMARY KEY, crc INTEGER, value BLOB)"
-            )
+        self._promised: set[str] = set()
+        # The file's time says when it was last used.
+        with suppress(OSError):
+            os.utime(self.path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self.path, "_promised": set()}
 
     def get(self, shas: Iterable[str]) -> Iterator[bytes | None]:
-        with self.reader() as read:
-            yield from map(read, shas)
-
-    @contextmanager
-    def reader(self) -> Iterator[Callable[[str], bytes | None]]:
-        """A function that gives a hash's value, or None where it is absent or damaged."""
-        with self._database() as database:
-
-            def read(sha: str) -> bytes | None:
-                rows = database.execute(
-                    "SELECT crc, CAST(value AS BLOB) FROM entries WHERE sha = ?", (sha,)
-                ).fetchall()
-                return next((value for crc, value in rows if zlib.crc32(value) == crc), None)
-
-            yield read
+        for sha, value in _read(self.path, shas):
+            if value is not None:
+                self._promised.add(sha)
+            yield value
 
     def put(self, entries: Iterable[tuple[str, bytes]]) -> None:
-        with self._database() as database:
-            database.executemany(
-                "REPLACE INTO entries VALUES (?, ?, ?)",
-                ((sha, zlib.crc32(value), value) for sha, value in entries),
-            )
-
-    @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
+        if not (rows := list(entries)):
+            return
         try:
-            with closing(sqlite3.connect(self.path, timeout=600)) as database, database:
-                yield database
-        except sqlite3.DatabaseError as error:
+            _write(self.path, rows)
+        except _DamagedError:
+            self._rebuild(rows)
+        self._promised.update(sha for sha, _ in rows)
+
+    def _rebuild(self, rows: Sequence[tuple[str, bytes]]) -> None:
+        """Replace a damaged file, and keep what this run has seen in it and so counts on."""
+        fresh = self.path.with_name(f"{self.path.name}-{os.getpid()}")
+        try:
+            kept = _read(self.path, self._promised)
+            _write(fresh, ((sha, value) for sha, value in kept if value is not None))
+            _write(fresh, rows)
+            Path(f"{self.path}-journal").unlink(missing_ok=True)
+            fresh.replace(self.path)
+        finally:
+            fresh.unlink(missing_ok=True)
+
+
+class ShelfFile(NamedTuple):
+    kind: str
+    path: Path
+    size: int
+    last_used: datetime
+
+
+def list_shelves(store: Path) -> list[ShelfFile]:
+    """By kind, then by last use. `size` is in bytes."""
+    found = []
+    for path in store.glob("*.sqlite"):
+        if (name := _FILE_NAME.fullmatch(path.name)) and path.is_file():
+            stat = path.stat()
+            last_used = datetime.fromtimestamp(stat.st_mtime, UTC)
+            found.append(ShelfFile(name[1], path, stat.st_size, last_used))
+    return sorted(found, key=lambda shelf: (shelf.kind, shelf.last_used))
+
+
+def prune(
+    store: Path, kinds: Collection[str] | None = None, unused_for: timedelta | None = None
+) -> list[ShelfFile]:
+    """Delete the shelves that meet every condition given, so all if none is, and list them."""
+    now = datetime.now(UTC)
+    chosen = [
+        shelf
+        for shelf in list_shelves(store)
+        if (kinds is None or shelf.kind in kinds)
+        and (unused_for is None or now - shelf.last_used >= unused_for)
+    ]
+    for shelf in chosen:
+        # With its journal, and whatever an interrupted rebuild has left.
+        for path in store.glob(f"{shelf.path.name}*"):
+            path.unlink(missing_ok=True)
+    return chosen
+
+
+def _read(path: Path, shas: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+    remaining = iter(shas)
+    if path.exists():
+        with _connection(path) as database:
+            while batch := list(islice(remaining, _READ_AT_ONCE)):
+                found = _sound_values(path, database, batch)
+                yield from ((sha, found.get(sha)) for sha in batch)
+    yield from ((sha, None) for sha in remaining)
+
+
+def _sound_values(path: Path, database: sqlite3.Connection, shas: list[str]) -> dict[str, bytes]:
+    marks = ",".join("?" * len(shas))
+    query = f"SELECT sha, crc, CAST(value AS BLOB) FROM entries WHERE sha IN ({marks})"
+    try:
+        with _in_our_words(path):
+            rows = database.execute(query, shas).fetchall()
+    except _DamagedError:
+        # One bad page must not hide the entries that happen to be asked for with it.
+        singles = (_sound_values(path, database, [sha]) for sha in shas if len(shas) > 1)
+        return {sha: value for single in singles for sha, value in single.items()}
+    return {sha: value for sha, crc, value in rows if zlib.crc32(value or b"") == crc}
+
+
+def _write(path: Path, entries: Iterable[tuple[str, bytes]]) -> None:
+    with _connection(path) as database, _in_our_words(path), database:
+        # A power cut may then damage the file, which heals; waiting for the disk costs every run.
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute(_TABLE)
+        database.executemany(
+            "REPLACE INTO entries (sha, crc, value) VALUES (?, ?, ?)",
+            ((sha, zlib.crc32(value), value) for sha, value in entries),
+        )
+
+
+def _connection(path: Path) -> closing[sqlite3.Connection]:
+    with _in_our_words(path):
+        return closing(sqlite3.connect(path, timeout=600))
+
+
+@contextmanager
+def _in_our_words(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:  # SQLite's message quotes the damaged schema
+        raise _DamagedError from None
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+        if code in _DAMAGE:
+            raise _DamagedError from None
+        if code == sqlite3.SQLITE_FULL:
             raise InputError(
-                f"{self.path}: this file of the store cannot be used ({error}). Free some disk "
-                "space, or delete the file: what it holds is computed again."
+                f"{path.parent}: the disk of the store is full. Free some space, or set "
+                "FOLDPROOF_STORE to a folder on another disk; finished work is kept."
             ) from None
+        raise InputError(
+            f"{path}: this file of the store cannot be used ({error}). Check its permissions and "
+            "your disk quota, or set FOLDPROOF_STORE to another folder."
+        ) from None

@@ -1,8 +1,10 @@
 """Features of a frozen backbone, as a pure function of each image."""
 
+import platform
 from collections.abc import Iterator, Sequence
-from functools import partial
+from copy import copy
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,12 @@ from foldproof.baselines.bodies import Body
 from foldproof.baselines.devices import best_device, has_fast_bfloat16, one_thread
 from foldproof.baselines.layers import NormalizeImages
 from foldproof.cache.inputs import Inputs, load_pixels
+from foldproof.errors import InputError
 from foldproof.parallel import map_chunks
 from foldproof.rawfiles import RawFile
+
+_loaded: dict[tuple[str, str, bool], Body] = {}
+_loading = Lock()
 
 
 class Features(Inputs):
@@ -34,12 +40,42 @@ class Features(Inputs):
         return body(images).float()
 
     def _compute(self, files: Sequence[RawFile]) -> Iterator[np.ndarray]:
-        torch.manual_seed(0)
-        work = partial(self._embed, self._backbone.load().to(self._device).eval())
-        with one_thread():
-            yield from map_chunks(work, files, "Computing features", self.chunk_size, "threads")
+        # This goes to a worker with every chunk, so it holds neither the model nor measurements.
+        bare = copy(self)
+        bare._moments = {}
+        try:
+            with one_thread():
+                yield from map_chunks(
+                    bare._embed, files, "Computing features", self.chunk_size, "threads"
+                )
+        finally:
+            _loaded.clear()
 
-    def _embed(self, body: Body, files: Sequence[RawFile]) -> np.ndarray:
+    def _body(self) -> Body:
+        """Loaded once in each process."""
+        key = self._backbone.sha, self._device.type, self._bfloat16
+        with _loading:
+            if key not in _loaded:
+                self._require_hardware()
+                _loaded.clear()
+                torch.manual_seed(0)
+                _loaded[key] = self._backbone.load().to(self._device).eval()
+            return _loaded[key]
+
+    def _require_hardware(self) -> None:
+        lacks_gpu = self._device.type == "cuda" and best_device().type != "cuda"
+        if lacks_gpu or (self._bfloat16 and not has_fast_bfloat16(self._device)):
+            raise InputError(
+                f"Expected every Dask worker to compute in {self.description['precision']}, as "
+                f"this machine does, found that {platform.node()} cannot. Run foldproof on a "
+                "machine like the workers."
+            )
+
+    def _embed(self, files: Sequence[RawFile]) -> np.ndarray:
+        body = self._body()
+        # The caller's `one_thread` does not reach a Dask worker.
+        if torch.get_num_threads() > 1:
+            torch.set_num_threads(1)
         # Kernels are chosen by shape. With one shape for every pass, an image's features
         # cannot depend on which other images came with it.
         batch_size = self.chunk_size if self._device.type == "cuda" else 1

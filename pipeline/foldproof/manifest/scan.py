@@ -1,8 +1,10 @@
 """Reading, hashing and decoding each file, once."""
 
 import json
-from collections.abc import Sequence
+import platform
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain, tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ import numpy as np
 import PIL
 from PIL.Image import Resampling
 
+from foldproof.errors import InputError
 from foldproof.hashing import hash_bytes
 from foldproof.images import DECODER_VERSION, UnreadableImageError, decode
 from foldproof.links.thumbnails import SIDE, Thumbnail, Thumbnails
@@ -18,6 +21,7 @@ from foldproof.parallel import map_chunks
 from foldproof.store import Shelf
 
 _RECORD_VERSION = 1
+_PROBES = 64
 
 
 class Record(NamedTuple):
@@ -41,31 +45,58 @@ PROFILE = Record._fields[Record._fields.index("red") :]
 
 def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[Record]:
     """A record for each file. The thumbnails of the readable ones are left in the store."""
-    shelf = Shelf(store, "scan", [_RECORD_VERSION, DECODER_VERSION, PIL.__version__])
-    work = partial(_scan_chunk, root.resolve(), shelf, Thumbnails(store).shelf)
-    return [record for chunk in map_chunks(work, rel_paths, "Scanning images") for record in chunk]
+    records = Shelf(store, "scan", [_RECORD_VERSION, DECODER_VERSION, PIL.__version__])
+    root, thumbnails = root.resolve(), Thumbnails(store).shelf
+    stored = partial(_stored, root, records, thumbnails)
+    # Workers never see the store, so asking it costs a pass of its own, which new data is spared.
+    found = stored(rel_paths) if stored(rel_paths[:: len(rel_paths) // _PROBES + 1]) else {}
+    missing = [path for path in rel_paths if path not in found]
+    unanswered = iter(missing)
+    for chunk in map_chunks(partial(_scan_chunk, root), missing, "Scanning images"):
+        fresh = [(record, thumbnail) for record, thumbnail in chunk if record.sha]
+        thumbnails.put((record.sha, thumbnail) for record, thumbnail in fresh)
+        records.put((record.sha, json.dumps(record).encode()) for record, _ in fresh)
+        found.update((next(unanswered), record) for record, _ in chunk)
+    return [found[path] for path in rel_paths]
 
 
-def _scan_chunk(
+def _stored(
     root: Path, records: Shelf, thumbnails: Shelf, rel_paths: Sequence[str]
-) -> list[Record]:
-    found, fresh = [], {}
-    with records.reader() as stored_record, thumbnails.reader() as stored_thumbnail:
-        for rel_path in rel_paths:
-            try:
-                data = (root / rel_path).read_bytes()
-            except OSError:
-                found.append(Record(err="cannot be read"))
-                continue
-            sha = hash_bytes(data)
-            if (stored := stored_record(sha)) and stored_thumbnail(sha) is not None:
-                found.append(Record(*json.loads(stored)))
-            else:
-                fresh[sha] = _examine(sha, data)
-                found.append(fresh[sha][0])
-    thumbnails.put((sha, thumbnail) for sha, (_, thumbnail) in fresh.items())
-    records.put((sha, json.dumps(record).encode()) for sha, (record, _) in fresh.items())
-    return found
+) -> dict[str, Record]:
+    if not records.path.exists():
+        return {}
+    chunks = map_chunks(partial(_hash_chunk, root), rel_paths, "Hashing files", 256, "threads")
+    for_records, for_thumbnails = tee(chain.from_iterable(chunks))
+    entries = zip(rel_paths, records.get(for_records), thumbnails.get(for_thumbnails), strict=True)
+    return {
+        path: Record(*json.loads(record))
+        for path, record, thumbnail in entries
+        if record and thumbnail is not None
+    }
+
+
+def _hash_chunk(root: Path, rel_paths: Sequence[str]) -> list[str]:
+    return ["" if data is None else hash_bytes(data) for data in _contents(root, rel_paths)]
+
+
+def _scan_chunk(root: Path, rel_paths: Sequence[str]) -> list[tuple[Record, bytes]]:
+    return [
+        (Record(err="cannot be read"), b"") if data is None else _examine(hash_bytes(data), data)
+        for data in _contents(root, rel_paths)
+    ]
+
+
+def _contents(root: Path, rel_paths: Sequence[str]) -> Iterator[bytes | None]:
+    if not root.is_dir():
+        raise InputError(
+            f"Expected {root} on {platform.node()}, found nothing there. Every worker must see "
+            "the data at the same path."
+        )
+    for rel_path in rel_paths:
+        try:
+            yield (root / rel_path).read_bytes()
+        except OSError:
+            yield None
 
 
 def _examine(sha: str, data: bytes) -> tuple[Record, bytes]:
