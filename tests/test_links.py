@@ -1,10 +1,13 @@
 import random
+import shutil
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 from edits import EDITS, jpeg_quality
-from helpers import draw, film, grid, save, scene, write
+from foldproof.links import candidates, compare, index
+from helpers import draw, film, grid, save, scene, snapshot, write
 
 
 @pytest.fixture
@@ -12,6 +15,16 @@ def flat(work):
     work.dataset["sources"] = [{"images": "**"}]
     work.raw.mkdir(parents=True)
     return work
+
+
+@pytest.fixture(params=["few", "many"])
+def either_size(request, monkeypatch):
+    """With `many`, a few images are searched as a large dataset would be."""
+    if request.param == "many":
+        monkeypatch.setattr(compare, "_WORTH_SCREENING", 0)
+        monkeypatch.setattr(candidates, "_WORTH_KEEPING", 0)
+        monkeypatch.setattr(index, "_MOST_IN_ONE_REGION", 0)
+        monkeypatch.setattr(index, "_ENTRIES_PER_CELL", 10)
 
 
 def plant(work, image, kind, name, chance):
@@ -23,7 +36,7 @@ def groups_of(work, column="group"):
     return sorted(sorted(ids) for _, ids in work.table().groupby(column).sample_id if len(ids) > 1)
 
 
-def test_each_kind_of_edit_is_linked_to_its_original_alone(flat):
+def test_each_kind_of_edit_is_linked_to_its_original_alone(flat, either_size):
     for number, kind in enumerate(EDITS):
         scene(number).save(flat.raw / f"{kind}.png")
         plant(flat, scene(number), kind, f"{kind}.jpg", random.Random(number))
@@ -33,13 +46,62 @@ def test_each_kind_of_edit_is_linked_to_its_original_alone(flat):
     assert groups_of(flat) == []
 
 
-def test_clusters_of_many_copies_come_out_whole(flat):
+def test_clusters_of_many_copies_come_out_whole(flat, either_size):
     chance = random.Random(0)
     for seed in range(2):
         for kind in ("recompressed", "blurred", "mirrored", "cropped-90", "bordered"):
             for number in range(15):
                 plant(flat, scene(seed), kind, f"{seed}-{kind}-{number}.jpg", chance)
     assert [len(ids) for ids in groups_of(flat, "dup_group")] == [75, 75]
+
+
+def test_ten_thousand_copies_of_one_file_make_one_link_each(flat):
+    save(flat.raw, {"0.png": scene(0, 32)})
+    for number in range(1, 10_000):
+        (flat.raw / f"{number}.png").hardlink_to(flat.raw / "0.png")
+    flat.dataset["links"] = {"sequences": False}
+    assert [len(ids) for ids in groups_of(flat)] == [10_000]
+    assert len(flat.table("links")) == 9_999
+
+
+def test_one_picture_in_many_different_files_makes_a_few_links_each(flat):
+    save(flat.raw, {"0.png": scene(0, 96)})
+    for number in range(1, 150):
+        (flat.raw / f"{number}.png").write_bytes((flat.raw / "0.png").read_bytes() + bytes(number))
+    assert [len(ids) for ids in groups_of(flat, "dup_group")] == [150]
+    assert len(flat.table("links").query("kind == 'near'")) < 6 * 150
+
+
+def test_after_a_change_old_verdicts_serve_and_give_the_bytes_of_a_cold_run(
+    flat, either_size, monkeypatch
+):
+    for number, kind in enumerate(EDITS):
+        scene(number).save(flat.raw / f"{kind}.png")
+        plant(flat, scene(number), kind, f"{kind}.jpg", random.Random(number))
+    flat.run("manifest")
+    save(flat.raw, {"grey.jpg": scene(99), "new.jpg": scene(99).resize((120, 120))})
+    compared, match = [], compare.match
+    monkeypatch.setattr(compare, "match", lambda *pair: compared.append(1) or match(*pair))
+    assert ["grey.jpg", "new.jpg"] in groups_of(flat)
+    warm, when_warm = snapshot(flat.root / "data/manifests"), len(compared)
+    shutil.rmtree(flat.root / ".foldproof")
+    flat.run("manifest")
+    assert snapshot(flat.root / "data/manifests") == warm
+    assert when_warm < (len(compared) - when_warm) / 2
+
+
+def test_the_index_gives_the_best_answers_of_the_cells_that_it_searches():
+    vectors = np.random.default_rng(0).normal(1, size=(400, 16)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    # So few entries make no more cells than every query searches.
+    entries, queries, allowed = vectors[:300], vectors[300:], np.arange(300) % 3 > 0
+    (found := index.Index(entries)).restrict(allowed)
+    query, entry, similarity = found.search(queries, 4, 0.7)
+    every = queries @ entries.T * allowed
+    best = np.argsort(-every)[:, :4]
+    expected = [(q, e) for q in range(100) for e in best[q] if every[q, e] > 0.7]
+    assert list(zip(query, entry, strict=True)) == expected
+    assert np.allclose(similarity, every[query, entry])
 
 
 def test_blanks_drawings_and_products_on_white_do_not_chain(flat):

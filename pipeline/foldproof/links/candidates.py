@@ -1,43 +1,67 @@
 """Which pairs deserve a closer look: a search in an inverted index, not of all pairs."""
 
-import faiss
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
+from foldproof.links.index import Index
 from foldproof.links.views import TURNS, VIEWS, describe_turns, describe_views
-from foldproof.parallel import progress
+from foldproof.parallel import map_chunks
 
 _LEAST_SIMILARITY = 0.76
 _PAIRS_PER_IMAGE = 3
-_CELLS_SEARCHED = 8
 _CHUNK = 1024
+# With more images than this, placing the cells anew for those that remain takes too long.
+_WORTH_KEEPING = 5000
 
 
-def find_candidates(
-    images: np.ndarray, among: np.ndarray, asking: np.ndarray, depth: int
-) -> pd.DataFrame:
-    """Pairs in which a `view` of image `a` resembles a `turn` of image `b`, best first.
+class Search:
+    """Among small grey squares, which are named by their positions."""
 
-    `asking` and `among` are the positions that a and b come from; each view gets `depth` answers.
-    """
-    index = _index(np.concatenate([describe_turns(images[chunk]) for chunk in _chunks(among)]))
-    found = []
-    with progress(len(asking), "Searching for copies") as bar:
-        for chunk in _chunks(asking):
-            similarity, entry = index.search(
-                describe_views(images[chunk]).reshape(-1, index.d), depth
-            )
-            query, answer = np.nonzero(similarity > _LEAST_SIMILARITY)
-            columns = {
-                "a": chunk[query // len(VIEWS)],
-                "b": among[entry[query, answer] // TURNS],
-                "view": query % len(VIEWS),
-                "turn": entry[query, answer] % TURNS,
-                "similarity": similarity[query, answer],
-            }
-            found.append(_best_of_each_pair(pd.DataFrame(columns)))
-            bar.update(len(chunk))
-    return _best_of_each_pair(pd.concat(found, ignore_index=True))
+    def __init__(self, images: np.ndarray) -> None:
+        self._images = images
+        self._build(np.arange(len(images)))
+
+    def restrict(self, among: np.ndarray) -> None:
+        """From now on, answer with these images alone."""
+        if len(self._images) > _WORTH_KEEPING:
+            self._index.restrict(np.isin(self._indexed, among).repeat(TURNS))
+        elif not np.array_equal(among, self._indexed):
+            self._build(among)
+
+    def candidates(self, asking: np.ndarray, depth: int) -> pd.DataFrame:
+        """Pairs in which a `view` of image `a` resembles a `turn` of image `b`, best first.
+
+        `a` comes from `asking`, and each of its views gets `depth` answers.
+        """
+        work = partial(self._answers, depth)
+        found = map_chunks(work, asking.tolist(), "Searching for copies", _CHUNK, "here")
+        return _best_of_each_pair(pd.concat(found, ignore_index=True))
+
+    def _build(self, among: np.ndarray) -> None:
+        described = map_chunks(self._entries, among.tolist(), "Describing images", _CHUNK, "here")
+        self._indexed, self._index = among.astype(np.int32), Index(np.concatenate(list(described)))
+
+    def _entries(self, positions: Sequence[int]) -> np.ndarray:
+        return np.concatenate(describe_turns(self._images[positions]))
+
+    def _answers(self, depth: int, positions: Sequence[int]) -> pd.DataFrame:
+        views = describe_views(self._images[positions])
+        query, entry, similarity = self._index.search(
+            views.reshape(-1, views.shape[-1]), depth, _LEAST_SIMILARITY
+        )
+        a, b = np.array(positions, np.int32)[query // len(VIEWS)], self._indexed[entry // TURNS]
+        columns = {
+            "a": a,
+            "b": b,
+            "view": (query % len(VIEWS)).astype(np.uint8),
+            "turn": (entry % TURNS).astype(np.uint8),
+            "similarity": similarity,
+            "key": pair_keys(a, b),
+        }
+        return _best_of_each_pair(pd.DataFrame(columns)[a != b])
 
 
 def most_promising(candidates: pd.DataFrame) -> pd.DataFrame:
@@ -52,23 +76,6 @@ def pair_keys(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
 
 
-def _chunks(positions: np.ndarray) -> list[np.ndarray]:
-    return np.split(positions, range(_CHUNK, len(positions), _CHUNK))
-
-
-def _index(descriptors: np.ndarray) -> faiss.Index:
-    entries = descriptors.reshape(-1, descriptors.shape[-1])
-    count, terms = entries.shape
-    cells = max(1, min(int(4 * count**0.5), count // 40))
-    index = faiss.IndexIVFFlat(faiss.IndexFlatIP(terms), terms, cells, faiss.METRIC_INNER_PRODUCT)
-    index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 5, 1, 40
-    index.nprobe = _CELLS_SEARCHED
-    index.train(entries)
-    index.add(entries)
-    return index
-
-
 def _best_of_each_pair(pairs: pd.DataFrame) -> pd.DataFrame:
-    pairs = pairs[pairs.a != pairs.b].sort_values("similarity", ascending=False, kind="stable")
-    pairs = pairs.assign(key=pair_keys(pairs.a.to_numpy(), pairs.b.to_numpy()))
-    return pairs.drop_duplicates("key")
+    order = np.argsort(-pairs.similarity.to_numpy(), kind="stable")
+    return pairs.take(order[~pd.Index(pairs.key.to_numpy()[order]).duplicated()])

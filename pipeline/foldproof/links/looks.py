@@ -6,25 +6,36 @@ from foldproof.links.thumbnails import COLOUR_SIDE
 
 _LAYOUT_SIDE = 8
 _COMPONENTS = 40
+_BINS = 512
+_WIDTHS = (3 * _LAYOUT_SIDE**2, _BINS, 10)
+_CHUNK = 256
 
 
 def overall_looks(colour: np.ndarray) -> np.ndarray:
     """Layout, colour histogram and tint of each thumbnail, centred and with an equal say."""
-    count, cell = len(colour), COLOUR_SIDE // _LAYOUT_SIDE
-    cells = colour.reshape(count, _LAYOUT_SIDE, cell, _LAYOUT_SIDE, cell, 3)
-    layout = cells.mean(axis=(2, 4), dtype=np.float32).reshape(count, -1) / 255
-    pixels = colour.reshape(count, -1, 3)
-    bins = (pixels >> 5) @ np.array([64, 8, 1], dtype=np.int16)
-    histogram = np.array([np.bincount(row, minlength=512) for row in bins], dtype=np.float32)
-    lifted = pixels + np.float32(8)
-    ratios = np.sort([lifted[..., 0] / lifted[..., 1], lifted[..., 2] / lifted[..., 1]])
-    fifths = ratios[..., (np.arange(1, 10, 2) * pixels.shape[1]) // 10]
-    blocks = [layout, np.sqrt(histogram / pixels.shape[1]), np.log(np.hstack(list(fifths)))]
-    centred = [block - block.mean(axis=0) for block in blocks]
-    # The floor keeps the tint of grey images, which is only noise, from being blown up.
-    looks = np.hstack([block / np.sqrt(block.var(axis=0).sum() + 1e-3) for block in centred])
+    looks = np.empty((len(colour), sum(_WIDTHS)), dtype=np.float32)
+    for start in range(0, len(colour), _CHUNK):
+        looks[start : start + _CHUNK] = _measures(colour[start : start + _CHUNK])
+    for block in np.split(looks, np.cumsum(_WIDTHS)[:-1], axis=1):
+        block -= block.mean(axis=0)
+        # The floor keeps the tint of grey images, which is only noise, from being blown up.
+        block /= np.sqrt(block.var(axis=0).sum() + 1e-3)
     _, directions = np.linalg.eigh(looks.T @ looks)
     return looks @ directions[:, -_COMPONENTS:]
+
+
+def _measures(colour: np.ndarray) -> np.ndarray:
+    count, cell = len(colour), COLOUR_SIDE // _LAYOUT_SIDE
+    rows = colour.reshape(count, _LAYOUT_SIDE, cell, COLOUR_SIDE, 3).sum(axis=2, dtype=np.float32)
+    cells = np.sum([rows[:, :, at::cell] for at in range(cell)], axis=0)
+    layout = cells.reshape(count, -1) / cell**2 / 255
+    red, green, blue = planes = np.moveaxis(colour.reshape(count, -1, 3), -1, 0).astype("i2", "C")
+    bins = (red >> 5 << 6) + (green >> 5 << 3) + (blue >> 5)
+    histogram = np.array([np.bincount(row, minlength=_BINS) for row in bins], dtype=np.float32)
+    lifted = planes + np.float32(8)
+    ratios = np.sort(lifted[::2] / lifted[1])
+    fifths = ratios[..., (np.arange(1, 10, 2) * COLOUR_SIDE**2) // 10]
+    return np.hstack([layout, np.sqrt(histogram / COLOUR_SIDE**2), *np.log(fifths)])
 
 
 def steadied(looks: np.ndarray) -> np.ndarray:

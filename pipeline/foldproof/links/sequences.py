@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import binary_closing
 
+from foldproof.cores import native_threads, usable_cores
 from foldproof.links.cuts import change_points, video_cuts
 from foldproof.links.framing import framing_changes, surround
 from foldproof.links.looks import distances, overall_looks, steadied
@@ -32,8 +33,12 @@ def sequence_links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame
     """Links from each frame of a run to the next, scoring 1 for equal looks, 0 for unrelated."""
     if len(images) < _FEWEST_FRAMES:
         return pd.DataFrame()
-    seen = ((each.colour.copy(), *surround(each.grey)) for each in thumbnails.get(images.sha))
-    colour, sides, outlines = map(np.array, zip(*seen, strict=True))
+    with native_threads(usable_cores()):
+        return _links(images, thumbnails)
+
+
+def _links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame:
+    colour = np.array([each.colour.copy() for each in thumbnails.get(images.sha.tolist())])
     looks = overall_looks(colour)
     positions, series = filming_order(images.rel_path.tolist(), looks)
     images, looks = images.iloc[positions], looks[positions]
@@ -45,7 +50,9 @@ def sequence_links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame
     images, series = images[in_run], (series + (~in_run).cumsum())[in_run]
     steady = steadied(overall_looks(colour[positions[in_run]]))
     sizes = images[["width", "height"]].to_numpy()
-    reframed = framing_changes(sides[positions[in_run]], outlines[positions[in_run]], sizes)
+    surrounds = (surround(each.grey) for each in thumbnails.get(images.sha.tolist()))
+    sides, outlines = map(np.array, zip(*surrounds, strict=True))
+    reframed = framing_changes(sides, outlines, sizes)
     continues = series[1:] == series[:-1]
     cut = video_cuts(steady, series, reframed)[1:] & continues
     if not _names_are_videos(series, images.class_id.to_numpy(), int(cut.sum())):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import PIL
 
+from foldproof import __version__
 from foldproof.errors import InputError
 from foldproof.images import DECODER_VERSION
 from foldproof.store import Shelf
@@ -35,12 +36,19 @@ class Thumbnails:
         settings = [SIDE, COLOUR_SIDE, DECODER_VERSION, PIL.__version__]
         self.shelf = Shelf(store, "thumbnails", settings)
 
+    def derived(self, kind: str, settings: object) -> Shelf:
+        """A shelf for what is computed from these thumbnails."""
+        origin = [self.shelf.path.name, __version__, cv2.__version__]
+        return Shelf(self.shelf.path.parent, kind, [origin, settings])
+
     def get(self, shas: Iterable[str]) -> Iterator[Thumbnail]:
         for value in self.shelf.get(shas):
             if value is None:
                 raise InputError(f"{self.shelf.path} changed during this run. Run it again.")
-            grey, colour = np.split(np.frombuffer(value, np.uint8), [SIDE * SIDE])
-            yield Thumbnail(grey.reshape(SIDE, SIDE), colour.reshape(COLOUR_SIDE, COLOUR_SIDE, 3))
+            yield Thumbnail(
+                np.ndarray((SIDE, SIDE), np.uint8, value),
+                np.ndarray((COLOUR_SIDE, COLOUR_SIDE, 3), np.uint8, value, SIDE * SIDE),
+            )
 
 
 def shrunk(image: np.ndarray, side: int) -> np.ndarray:

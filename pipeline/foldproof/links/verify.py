@@ -1,6 +1,7 @@
 """Whether two images are one picture: lay one on the other, and compare their fine detail."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -16,7 +17,7 @@ _LEAST_NOISY_SCORE, _LEAST_COARSE_SCORE = 0.7, 0.94
 _CORNER_STRENGTH, _RICH_CORNERS, _FEWEST_CORNERS = 0.1, 18, 7
 _LEAST_SIMPLE_SCORE, _LEAST_UNMOVED_SCORE, _MOST_SHIFT = 0.92, 0.98, 0.012
 _WORTH_A_SECOND_TRY, _WORTH_ALIGNING = 0.3, 0.6
-_CAPTION_ROWS = round(0.22 * SIDE)
+_CAPTION_SHARE = 0.22
 
 
 class _Step(NamedTuple):
@@ -46,14 +47,14 @@ def match(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_side: in
             break
         images = _laid_over(whole, warp), part.astype(np.float32)
         first, second = (_detail(image, _FINE) for image in images)
-        score = _correlation_without_caption(first, second)
+        score = float(correlation_without_caption(first, second, SIDE))
         if score < _WORTH_A_SECOND_TRY:
             break
         if score < _LEAST_NOISY_SCORE:
             continue
         if score < _LEAST_SCORE:
-            coarse = _correlation_without_caption(*(_detail(image, 2 * _FINE) for image in images))
-            if coarse < _LEAST_COARSE_SCORE:
+            one, other = (_detail(image, 2 * _FINE) for image in images)
+            if correlation_without_caption(one, other, SIDE) < _LEAST_COARSE_SCORE:
                 continue
         corners = _corners(first, second) * min(1, native_side / SIDE)
         unmoved = np.abs(warp - np.eye(3)).max() <= _MOST_SHIFT
@@ -68,7 +69,7 @@ def match(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_side: in
 def _laid_over(whole: np.ndarray, warp: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(
         whole.astype(np.float32),
-        _in_pixels(warp, SIDE, 0),
+        in_pixels(warp, SIDE, 0),
         (SIDE, SIDE),
         flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
@@ -89,7 +90,7 @@ def _align(
             correlation, found = cv2.findTransformECC(  # type: ignore[call-overload]
                 template,
                 image,
-                _in_pixels(warp, side, margin),
+                in_pixels(warp, side, margin),
                 cv2.MOTION_AFFINE,
                 criteria,
                 None,
@@ -105,14 +106,21 @@ def _align(
     return warp if plausible else None
 
 
+@cache
 def _grid(side: int, margin: int) -> np.ndarray:
     """From coordinates of -0.5 to 0.5 to the pixels of a square whose margin was cut off."""
     centre = (side - 1) / 2 - margin
     return np.array([[side, 0, centre], [0, side, centre], [0, 0, 1]])
 
 
-def _in_pixels(warp: np.ndarray, side: int, margin: int) -> np.ndarray:
-    return (_grid(side, 0) @ warp @ np.linalg.inv(_grid(side, margin)))[:2].astype(np.float32)
+@cache
+def _from_grid(side: int, margin: int) -> np.ndarray:
+    return np.linalg.inv(_grid(side, margin))
+
+
+def in_pixels(warp: np.ndarray, side: int, margin: int) -> np.ndarray:
+    """One warp or many, as OpenCV takes them."""
+    return (_grid(side, 0) @ warp @ _from_grid(side, margin))[..., :2, :].astype(np.float32)
 
 
 def _evened(band: np.ndarray, noise: float) -> np.ndarray:
@@ -135,16 +143,18 @@ def _products(first: np.ndarray, second: np.ndarray) -> list[tuple[np.ndarray, n
     return [(first, second), (first, first), (second, second)]
 
 
-def _correlation(sums: np.ndarray) -> float:
-    return float(np.max(sums[0] / np.sqrt(sums[1] * sums[2] + 1)))
+def _correlation(sums: np.ndarray) -> np.ndarray:
+    return sums[0] / np.sqrt(sums[1] * sums[2] + 1)
 
 
-def _correlation_without_caption(first: np.ndarray, second: np.ndarray) -> float:
-    """The best correlation when any one band of rows may be left out."""
-    by_row = np.array([np.einsum("ij,ij->i", *pair) for pair in _products(first, second)])
-    running = np.pad(by_row.cumsum(axis=1, dtype=np.float64), ((0, 0), (1, 0)))
-    bands = running[:, _CAPTION_ROWS:] - running[:, :-_CAPTION_ROWS]
-    return _correlation(running[:, -1:] - bands)
+def correlation_without_caption(first: np.ndarray, second: np.ndarray, side: int) -> np.ndarray:
+    """The best correlation, of one pair or of many, when any one band of rows may be left out."""
+    by_row = np.array([np.einsum("...j,...j->...", *pair) for pair in _products(first, second)])
+    running = np.zeros((*by_row.shape[:-1], by_row.shape[-1] + 1))
+    by_row.cumsum(axis=-1, dtype=np.float64, out=running[..., 1:])
+    rows = round(_CAPTION_SHARE * side)
+    bands = running[..., rows:] - running[..., :-rows]
+    return _correlation(running[..., -1:] - bands).max(axis=-1)
 
 
 def _corners(first: np.ndarray, second: np.ndarray) -> int:
