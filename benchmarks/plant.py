@@ -18,9 +18,13 @@ from foldproof.images import decode
 from foldproof.readers.ids import is_image
 
 
-def half_of(pattern: str, half: str) -> list[Path]:
+def images_in(pattern: str) -> list[Path]:
     pattern = f"{pattern}/**/*" if Path(pattern).is_dir() else pattern
-    paths = [Path(p) for p in sorted(glob.glob(pattern, recursive=True)) if is_image(p)]  # noqa: PTH207
+    return [Path(p) for p in sorted(glob.glob(pattern, recursive=True)) if is_image(p)]  # noqa: PTH207
+
+
+def half_of(pattern: str, half: str) -> list[Path]:
+    paths = images_in(pattern)
     return [path for path in paths if int(hash_file(path), 16) % 2 == (half == "report")]
 
 

@@ -1,4 +1,4 @@
-"""Running foldproof and its peers on a folder: cold, in a new process, against the clock."""
+"""Running foldproof and its peers on a folder: in a new process, against the clock."""
 
 import json
 import os
@@ -6,10 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+import psutil
 
 from foldproof.csvfiles import read_csv
 
@@ -19,26 +21,61 @@ class Audit(NamedTuple):
     links: pd.DataFrame
     findings: dict[str, list[str]]
     seconds: float
+    cpu_seconds: float
+    peak_bytes: int
 
 
-def run_audit(folder: Path, *options: object) -> Audit:
+class Run(NamedTuple):
+    """CPU time and memory are those of the process and its workers together."""
+
+    output: str
+    errors: str
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def timed(*command: object, **environment: object) -> Run:
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    cpu_before, started, peak = sum(os.times()[2:4]), time.perf_counter(), 0
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(list(map(str, command)), env=variables, text=True, **pipes) as child:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                output, errors = child.communicate(timeout=0.25)
+                break
+            with suppress(psutil.NoSuchProcess):
+                family = [parent := psutil.Process(child.pid), *parent.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+    seconds = time.perf_counter() - started
+    return Run(output, errors, seconds, sum(os.times()[2:4]) - cpu_before, peak)
+
+
+def run_audit(folder: Path, *options: object, store: Path | None = None) -> Audit:
+    """Cold, unless a `store` is given."""
     with tempfile.TemporaryDirectory() as scratch:
-        out, started = Path(scratch, "out"), time.perf_counter()
+        out = Path(scratch, "out")
         command = [sys.executable, "-m", "foldproof", "audit", folder, "--out", out, *options]
-        environment = os.environ | {"FOLDPROOF_STORE": scratch}
-        done = subprocess.run(
-            list(map(str, command)), env=environment, capture_output=True, text=True
-        )
-        seconds = time.perf_counter() - started
+        run = timed(*command, FOLDPROOF_STORE=store or scratch)
         if not (out / "report.html").exists():
-            sys.exit(done.stderr)
+            sys.exit(run.errors)
         findings = json.loads((out / "findings.json").read_text())["findings"]
         return Audit(
             read_csv(out / "samples.csv").set_index("sample_id"),
             read_csv(out / "links.csv"),
             {finding["code"]: finding["samples"] for finding in findings},
-            seconds,
+            run.seconds,
+            run.cpu_seconds,
+            run.peak_bytes,
         )
+
+
+def run_peer(peers_python: str, peer: str, folder: Path) -> tuple[pd.DataFrame, float]:
+    """The pairs that a peer takes for copies, and its wall time."""
+    run = timed(peers_python, Path(__file__).with_name("peers.py"), peer, folder)
+    if not run.output:
+        sys.exit(run.errors)
+    return pd.DataFrame(json.loads(run.output), columns=["a", "b"]), run.seconds
 
 
 def copy_links(folder: Path, peers_python: str | None) -> dict[str, tuple[pd.DataFrame, float]]:
@@ -46,8 +83,5 @@ def copy_links(folder: Path, peers_python: str | None) -> dict[str, tuple[pd.Dat
     ours = run_audit(folder)
     found = {"foldproof": (ours.links.query("kind != 'sequence'"), ours.seconds)}
     for peer in ("cleanvision", "imagehash") if peers_python else ():
-        command = [str(peers_python), str(Path(__file__).with_name("peers.py")), peer, str(folder)]
-        started = time.perf_counter()
-        pairs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-        found[peer] = (pd.DataFrame(pairs, columns=["a", "b"]), time.perf_counter() - started)
+        found[peer] = run_peer(str(peers_python), peer, folder)
     return found
