@@ -16,7 +16,7 @@ from foldproof.parallel import map_chunks
 _CELLS_SEARCHED = 8
 # Beyond this many entries, finding the cells would outgrow searching them, so they lie in regions.
 _MOST_IN_ONE_REGION = 1 << 17
-_REGIONS_SEARCHED, _ENTRIES_PER_CELL = 4, 100
+_REGIONS_SEARCHED, _CELLS_SEARCHED_IN_EACH, _ENTRIES_PER_CELL = 8, 2, 80
 _TRAINED_PER_CELL = 40
 # So many similarities stay in a core's cache.
 _BLOCK = 1 << 18
@@ -53,7 +53,8 @@ class Index:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Query, entry and similarity of each query's best `depth` answers above `least`."""
         regions = min(_REGIONS_SEARCHED, len(self._regions))
-        visits = self._cells(queries, regions, _CELLS_SEARCHED // regions)
+        each = max(_CELLS_SEARCHED_IN_EACH, _CELLS_SEARCHED // regions)
+        visits = self._cells(queries, regions, each)
         floor = np.full(len(queries), least, dtype=np.float32)
         found = [(np.zeros(0, int), np.zeros(0, int), floor[:0])]
         for cell, visitors in _grouped(visits.ravel()):

@@ -1,12 +1,13 @@
 """Near-copies: search for candidates, verify them, and go on until clusters are whole."""
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from foldproof.hashing import hash_value
-from foldproof.links.candidates import Search, most_promising, pair_keys
+from foldproof.links.candidates import Search, pair_keys
 from foldproof.links.compare import VERDICT_VERSION, Comparer, Pair
 from foldproof.links.groups import components
 from foldproof.links.screen import SCREEN_SIDE
@@ -49,9 +50,9 @@ def _search(
     asking = cluster = np.arange(len(images))
     found = []
     for round_number in range(_MOST_ROUNDS):
-        pairs = search.candidates(asking, _LATER_DEPTH if round_number else _FIRST_DEPTH)
-        pairs = most_promising(
-            pairs[(cluster[pairs.a] != cluster[pairs.b]) & ~pairs.key.isin(tried)]
+        depth = _LATER_DEPTH if round_number else _FIRST_DEPTH
+        pairs = search.candidates(
+            asking, depth, partial(_is_open, cluster, pd.Index(tried).unique())
         )
         tried = np.concatenate([tried, pairs.key])
         smaller = np.minimum(sides[pairs.a], sides[pairs.b])
@@ -75,6 +76,10 @@ def _shrunk_to(thumbnails: Thumbnails, shas: np.ndarray, *sides: int) -> list[np
         for stack, side in zip(stacks, sides, strict=True):
             stack[at] = shrunk(thumbnail.grey, side)
     return stacks
+
+
+def _is_open(cluster: np.ndarray, tried: pd.Index, pairs: pd.DataFrame) -> np.ndarray:
+    return (cluster[pairs.a] != cluster[pairs.b]) & (tried.get_indexer(pairs.key) < 0)
 
 
 def _without_chains(links: pd.DataFrame, count: int) -> pd.DataFrame:

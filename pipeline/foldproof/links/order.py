@@ -11,6 +11,7 @@ from foldproof.parts import PART_NAMES
 
 # How much closer neighbours must get before folders are taken for mere sorting.
 _CLEARLY_CLOSER = 0.9
+_NUMBER = re.compile(r"\d+")
 
 
 class Order(NamedTuple):
@@ -44,7 +45,9 @@ def _step(looks: np.ndarray, order: Order) -> float:
 
 
 def _in_natural_order(names: list[tuple[str, ...]]) -> Order:
-    keys = [[re.sub(r"\d+", lambda n: n[0].zfill(20), piece) for piece in name] for name in names]
+    pieces = {piece for name in names for piece in name}
+    padded = {piece: _NUMBER.sub(lambda n: n[0].zfill(20), piece) for piece in pieces}
+    keys = [[padded[piece] for piece in name] for name in names]
     positions = sorted(range(len(names)), key=lambda at: (keys[at][:-1], keys[at][-1]))
     folders = pd.Series(["/".join(names[at][:-1]) for at in positions])
     series = folders + "/" + [re.sub(r"\d+\D*$", "", names[at][-1]) for at in positions]

@@ -16,17 +16,14 @@ class _Level(NamedTuple):
     side: int
     margin: int
     least: tuple[float, ...]
-    least_if_plain: float
+    more_if_plain: float = 0
 
 
-# Each is a little below the lowest that any copy reached in tuning.
-_LEVELS = (
-    _Level(24, 3, (0.6, 0.65, 0.69, 0.72, 0.75), 0.85),
-    _Level(48, 6, (0.6, 0.68, 0.76), 0.92),
-)
-# Simple shapes on a plain ground coincide easily. These are the mean squares of contrast
-# up to which a picture counts as plain, and from which it does not at all.
-_PLAIN, _BUSY = 0.4, 0.6
+# Each is a little below the lowest that copies reached in tuning.
+_LEVELS = (_Level(24, 3, (0.6, 0.65, 0.68, 0.7, 0.72)), _Level(48, 6, (0.6, 0.68, 0.75), 0.17))
+# Simple shapes on a plain ground coincide easily. Between these shares of flat pixels, a picture
+# comes to count as plain.
+_PLAIN_SHARES, _FLAT = (0.15, 0.45), 0.02
 SCREEN_SIDE = _LEVELS[-1].side
 _NEIGHBOURHOOD, _NOISE = 7, 2
 # Slopes measured over two pixels are too gentle, so a full step would overshoot.
@@ -67,8 +64,8 @@ def _aligned(
             alive, best, moves, cuts, slopes, solver, seen = (each[kept] for each in state)
         if not len(alive):
             break
-    busy = np.square(slopes[:, 6]).mean(axis=1)
-    kept = best >= np.interp(busy, (_PLAIN, _BUSY), (level.least_if_plain, level.least[-1]))
+    plain = np.interp((np.abs(slopes[:, 6]) < _FLAT).mean(axis=1), _PLAIN_SHARES, (0, 1))
+    kept = best >= level.least[-1] + level.more_if_plain * plain
     return alive[kept], warps[alive[kept]] @ moves[kept]
 
 

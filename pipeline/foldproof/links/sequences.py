@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import binary_closing
 
-from foldproof.cores import native_threads, usable_cores
+from foldproof.cores import native_threads
 from foldproof.links.cuts import change_points, video_cuts
 from foldproof.links.framing import framing_changes, surround
 from foldproof.links.looks import distances, overall_looks, steadied
 from foldproof.links.order import filming_order
-from foldproof.links.thumbnails import Thumbnails
+from foldproof.links.thumbnails import COLOUR_SIDE, Thumbnails
 
 _FEWEST_FRAMES = 12
 _ODD_FRAMES = 4
@@ -33,12 +33,14 @@ def sequence_links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame
     """Links from each frame of a run to the next, scoring 1 for equal looks, 0 for unrelated."""
     if len(images) < _FEWEST_FRAMES:
         return pd.DataFrame()
-    with native_threads(usable_cores()):
+    # Sums split over threads would round differently for each number of cores.
+    with native_threads(1):
         return _links(images, thumbnails)
 
 
 def _links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame:
-    colour = np.array([each.colour.copy() for each in thumbnails.get(images.sha.tolist())])
+    colours = (each.colour for each in thumbnails.get(images.sha.tolist()))
+    colour = np.fromiter(colours, (np.uint8, (COLOUR_SIDE, COLOUR_SIDE, 3)))
     looks = overall_looks(colour)
     positions, series = filming_order(images.rel_path.tolist(), looks)
     images, looks = images.iloc[positions], looks[positions]

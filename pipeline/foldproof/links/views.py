@@ -14,6 +14,9 @@ TURNS = 8
 _HIGHEST_FREQUENCY = 8.5
 # Fine terms are weak in photographs; this lifts them until they have a say.
 _FREQUENCY_LIFT = 0.8
+_STEPS = range(int(_HIGHEST_FREQUENCY) + 1)
+_WAVES = np.array([w for w in product(_STEPS, _STEPS) if 0 < np.hypot(*w) <= _HIGHEST_FREQUENCY])
+TERMS = len(_WAVES)
 
 
 def _view(
@@ -65,8 +68,6 @@ def _describe(images: np.ndarray, basis: np.ndarray) -> np.ndarray:
 @cache
 def _basis() -> np.ndarray:
     """Cosine terms of each view, fading towards its edges: one product cuts and describes."""
-    steps = range(int(_HIGHEST_FREQUENCY) + 1)
-    waves = np.array([w for w in product(steps, steps) if 0 < np.hypot(*w) <= _HIGHEST_FREQUENCY])
     centres = (np.arange(DESCRIPTOR_SIDE) + 0.5) / DESCRIPTOR_SIDE - 0.5
     x, y = np.meshgrid(centres, centres)
     points = np.stack([x.ravel(), y.ravel(), np.ones(x.size)])
@@ -74,7 +75,7 @@ def _basis() -> np.ndarray:
     for view in VIEWS:
         across, down = np.pi * ((np.linalg.inv(view) @ points)[:2] + 0.5).clip(0, 1)
         window = np.sin(across) * np.sin(down)
-        terms = np.cos(np.outer(waves[:, 0], across)) * np.cos(np.outer(waves[:, 1], down))
+        terms = np.cos(np.outer(_WAVES[:, 0], across)) * np.cos(np.outer(_WAVES[:, 1], down))
         terms -= np.average(terms, axis=1, weights=window)[:, None]
-        bases.append(terms * window * np.hypot(*waves.T)[:, None] ** _FREQUENCY_LIFT)
+        bases.append(terms * window * np.hypot(*_WAVES.T)[:, None] ** _FREQUENCY_LIFT)
     return np.array(bases, dtype=np.float32)
