@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edits import EDITS, jpeg_quality
-from foldproof.links import candidates, compare, index
+from foldproof.links import candidates, compare, index, screen
 from helpers import draw, film, grid, save, scene, snapshot, write
 
 
@@ -102,6 +102,14 @@ def test_the_index_gives_the_best_answers_of_the_cells_that_it_searches():
     expected = [(q, e) for q in range(100) for e in best[q] if every[q, e] > 0.7]
     assert list(zip(query, entry, strict=True)) == expected
     assert np.allclose(similarity, every[query, entry])
+
+
+def test_the_screen_copes_with_blanks_and_stripes():
+    x, y = np.meshgrid(range(48), range(48))
+    patterns = [0 * x, *(line // width % 2 for line in (x, x + y, x - y) for width in (2, 6, 8))]
+    pictures = (255 * np.array(patterns)).astype(np.uint8)
+    hopeful = screen.hopeful(pictures, pictures, np.tile(np.eye(3), (len(pictures), 1, 1)))
+    assert not hopeful[0] and hopeful[2:4].all()
 
 
 def test_blanks_drawings_and_products_on_white_do_not_chain(flat):

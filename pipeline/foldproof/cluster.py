@@ -1,5 +1,6 @@
 """Running chunks of work on the Dask cluster that FOLDPROOF_SCHEDULER names."""
 
+import logging
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -35,6 +36,8 @@ def cluster(address: str) -> Iterator[Pool]:
             f"{setting}: expected Dask, found it not installed. Run `pip install "
             "'foldproof[dask]'`, or unset the variable."
         ) from None
+    # It would log a lost connection with a traceback, beside the line that is raised below.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError):

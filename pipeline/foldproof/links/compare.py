@@ -78,7 +78,7 @@ class Comparer:
 
     def _hopeful(self, pairs: Sequence[Pair]) -> list[Pair]:
         screened = map_loaded(_screened, self._with_small, pairs, "Screening pairs", 256)
-        return list(compress(pairs, chain.from_iterable(screened)))
+        return list(compress(pairs, chain(*screened)))
 
     def _with_small(self, pairs: Sequence[Pair]) -> _Job:
         return _Job.of(pairs, lambda shas: (self._small[sha] for sha in shas))

@@ -48,7 +48,8 @@ def _aligned(
     # The view is cut before it is filtered, or a border outside it would leave a halo within.
     cuts = _contrast(_warped(_shrunk(wholes, side), warps, 0))
     slopes = _slopes(_contrast(_shrunk(parts, side)), margin)
-    solver = np.linalg.inv(slopes @ slopes.mT + np.eye(7, dtype=np.float32) / 1000)
+    # Stripes leave a direction open. In single precision, the addition that closes it is lost.
+    solver = np.linalg.inv(slopes @ slopes.mT + np.eye(7) / 1000).astype(np.float32)
     seen = cuts[:, margin:-margin, margin:-margin]
     alive, best = np.arange(len(warps)), np.zeros(len(warps))
     moves = np.tile(np.eye(3), (len(warps), 1, 1))
