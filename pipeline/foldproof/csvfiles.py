@@ -1,6 +1,5 @@
 """foldproof's own CSV files: safe to open in a spreadsheet, and read back unchanged."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -8,16 +7,21 @@ import pandas as pd
 from foldproof.files import write_text
 
 # A spreadsheet runs such a cell as a formula unless it starts with an apostrophe.
-_NEEDS_APOSTROPHE = re.compile(r"[=@'\t\r]|[+-](?![\d.]*$)")
+_RISKY_START, _SIGNED_NUMBER = r"[-+=@'\t\r]", r"[+-][0-9.]*"
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     guarded = {
-        name: [f"'{cell}" if _NEEDS_APOSTROPHE.match(cell) else cell for cell in column.tolist()]
+        name: _guarded(column)
         for name, column in table.items()
         if pd.api.types.is_string_dtype(column)
     }
     write_text(path, table.assign(**guarded).to_csv(index=False, lineterminator="\n"))
+
+
+def _guarded(cells: pd.Series) -> pd.Series:
+    is_risky = cells.str.match(_RISKY_START) & ~cells.str.fullmatch(_SIGNED_NUMBER)
+    return cells.mask(is_risky, "'" + cells) if is_risky.any() else cells
 
 
 def read_csv(path: Path) -> pd.DataFrame:

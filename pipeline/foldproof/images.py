@@ -26,9 +26,6 @@ for _library in ("PIL", "tifffile"):
     logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
-UnreadableImageError = UnreadableError
-
-
 @dataclass(frozen=True)
 class Decoded:
     rgb: Image.Image
@@ -46,11 +43,11 @@ def decode(data: bytes) -> Decoded:
 def load_upright(data: bytes) -> tuple[Image.Image, str]:
     """The image in its own mode, and the camera that made it."""
     if not data:
-        raise UnreadableImageError("empty file")
+        raise UnreadableError("empty file")
     with _in_our_words():
         image = _open(io.BytesIO(data))
         if image.width * image.height > MAX_PIXELS:
-            raise UnreadableImageError(_TOO_LARGE)
+            raise UnreadableError(_TOO_LARGE)
         image.load()
         camera = _camera(image.getexif())
         ImageOps.exif_transpose(image, in_place=True)
@@ -76,13 +73,13 @@ def _in_our_words() -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError:
-        raise UnreadableImageError(_TOO_LARGE) from None
+        raise UnreadableError(_TOO_LARGE) from None
     except UnidentifiedImageError:
-        raise UnreadableImageError("not an image") from None
-    except (UnreadableImageError, MemoryError):
+        raise UnreadableError("not an image") from None
+    except (UnreadableError, MemoryError):
         raise
     except Exception:  # decoders raise nearly anything on damaged bytes
-        raise UnreadableImageError("damaged or cut short") from None
+        raise UnreadableError("damaged or cut short") from None
 
 
 def _open(file: BinaryIO) -> Image.Image:
@@ -99,7 +96,7 @@ def _open(file: BinaryIO) -> Image.Image:
     with tifffile.TiffFile(file) as tiff:
         page = tiff.pages.first
         if page.size > 4 * MAX_PIXELS:
-            raise UnreadableImageError(_TOO_LARGE)
+            raise UnreadableError(_TOO_LARGE)
         values = page.asarray()
         values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else values
     return Image.fromarray(values if values.dtype == np.uint8 else _stretched(values))

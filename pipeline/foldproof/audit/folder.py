@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from foldproof.images import UnreadableImageError, decode
+from foldproof.errors import UnreadableError
+from foldproof.images import decode
 from foldproof.parts import PART_NAMES, part_of
 from foldproof.readers.ids import composed, is_image
 from foldproof.sources.base import ONE_DOMAIN, Entry
@@ -50,7 +51,7 @@ def find_masks(root: Path, images: Sequence[str]) -> set[str]:
 def _is_flat(path: Path) -> bool:
     try:
         grey = np.asarray(decode(path.read_bytes()).rgb.convert("L"))
-    except (UnreadableImageError, OSError):
+    except (UnreadableError, OSError):
         return False
     return bool((grey[:, 1:] == grey[:, :-1]).mean() > 0.9)
 

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import binary_closing
 
+from foldproof.cores import native_threads
 from foldproof.links.cuts import change_points, video_cuts
 from foldproof.links.framing import framing_changes, surround
 from foldproof.links.looks import distances, overall_looks, steadied
 from foldproof.links.order import filming_order
-from foldproof.links.thumbnails import Thumbnails
+from foldproof.links.thumbnails import COLOUR_SIDE, Thumbnails
 
 _FEWEST_FRAMES = 12
 _ODD_FRAMES = 4
@@ -32,8 +33,14 @@ def sequence_links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame
     """Links from each frame of a run to the next, scoring 1 for equal looks, 0 for unrelated."""
     if len(images) < _FEWEST_FRAMES:
         return pd.DataFrame()
-    seen = ((each.colour.copy(), *surround(each.grey)) for each in thumbnails.get(images.sha))
-    colour, sides, outlines = map(np.array, zip(*seen, strict=True))
+    # Sums split over threads would round differently for each number of cores.
+    with native_threads(1):
+        return _links(images, thumbnails)
+
+
+def _links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame:
+    colours = (each.colour for each in thumbnails.get(images.sha.tolist()))
+    colour = np.fromiter(colours, (np.uint8, (COLOUR_SIDE, COLOUR_SIDE, 3)))
     looks = overall_looks(colour)
     positions, series = filming_order(images.rel_path.tolist(), looks)
     images, looks = images.iloc[positions], looks[positions]
@@ -45,7 +52,9 @@ def sequence_links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame
     images, series = images[in_run], (series + (~in_run).cumsum())[in_run]
     steady = steadied(overall_looks(colour[positions[in_run]]))
     sizes = images[["width", "height"]].to_numpy()
-    reframed = framing_changes(sides[positions[in_run]], outlines[positions[in_run]], sizes)
+    surrounds = (surround(each.grey) for each in thumbnails.get(images.sha.tolist()))
+    sides, outlines = map(np.array, zip(*surrounds, strict=True))
+    reframed = framing_changes(sides, outlines, sizes)
     continues = series[1:] == series[:-1]
     cut = video_cuts(steady, series, reframed)[1:] & continues
     if not _names_are_videos(series, images.class_id.to_numpy(), int(cut.sum())):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from foldproof.errors import InputError
-from foldproof.images import UnreadableImageError, load_upright, orientation
+from foldproof.errors import InputError, UnreadableError
+from foldproof.images import load_upright, orientation
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _sbd_classes(data: bytes, name: str) -> np.ndarray:
     try:
         content = loadmat(io.BytesIO(data), squeeze_me=True, struct_as_record=False)
     except Exception:  # the reader raises nearly anything on damaged bytes
-        raise UnreadableImageError("damaged or cut short") from None
+        raise UnreadableError("damaged or cut short") from None
     values = np.asarray(getattr(content.get("GTcls"), "Segmentation", None))
     if values.ndim != 2:
         others = ", ".join(key for key in content if not key.startswith("__")) or "nothing"

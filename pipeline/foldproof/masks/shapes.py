@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldproof.images import MAX_PIXELS, UnreadableImageError
+from foldproof.errors import UnreadableError
+from foldproof.images import MAX_PIXELS
 
 UNMARKED, IGNORED_CROWD = -1, -2
 
@@ -22,14 +23,14 @@ def painted(shapes: Shapes, image_size: tuple[int, int]) -> np.ndarray:
 
     width, height = shapes.size or image_size
     if not 0 < width * height <= MAX_PIXELS or width < 0:
-        raise UnreadableImageError("damaged or cut short")
+        raise UnreadableError("damaged or cut short")
     try:
         coded = [(value, _as_runs(shape, height, width)) for value, shape in shapes.objects]
         values = np.full((height, width), UNMARKED, np.int32)
         for value, each in sorted(coded, key=lambda pair: (-int(runs.area(pair[1])), pair[0])):
             values[runs.decode(each) > 0] = value
     except Exception:  # pycocotools raises plain Exception
-        raise UnreadableImageError("damaged or cut short") from None
+        raise UnreadableError("damaged or cut short") from None
     return values
 
 
