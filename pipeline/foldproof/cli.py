@@ -29,6 +29,9 @@ def main() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Exit status: 0 fine, 1 a leak or a failed check, 2 bad input or usage."""
     options = _parser().parse_args(arguments)
+    if options.command not in (_init, _recipes, _store):
+        # Looking ids up is many times slower in the Arrow strings that pandas would choose.
+        import_module("pandas").set_option("mode.string_storage", "python")
     try:
         options.command(options)
     except FoldproofError as error:

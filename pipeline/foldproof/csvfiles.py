@@ -1,5 +1,6 @@
 """foldproof's own CSV files: safe to open in a spreadsheet, and read back unchanged."""
 
+import io
 from pathlib import Path
 
 import pandas as pd
@@ -26,5 +27,7 @@ def _guarded(cells: pd.Series) -> pd.Series:
 
 def read_csv(path: Path) -> pd.DataFrame:
     """Every cell as text, so that ids such as 007 and NA survive."""
-    table = pd.read_csv(path, dtype=str, na_filter=False)
+    table = pd.read_csv(io.BytesIO(data := path.read_bytes()), dtype=str, na_filter=False)
+    if b"'" not in data:
+        return table
     return table.assign(**{name: column.str.removeprefix("'") for name, column in table.items()})

@@ -1,7 +1,7 @@
 """What a check reports, and the catalogue of stable codes."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from foldproof.text import some_of
@@ -110,7 +110,7 @@ class Finding:
         return cls(code, severity, len(ids) or 1, ids, message, kind.advice)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def __str__(self) -> str:
         where = f" (fold {some_of(self.folds, 3)})" if self.folds else ""

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 
 from foldproof.checks.episodes import check_episodes
 from foldproof.checks.findings import Finding, Problem
-from foldproof.checks.roles import check_queries, check_shots, check_steps
+from foldproof.checks.roles import check_queries, check_shots, check_steps, lies_in
 from foldproof.links.groups import linked_sets
 from foldproof.manifest.groups import entity_columns
 from foldproof.manifest.tables import Manifest
+from foldproof.parts import PARTS
 from foldproof.splits.model import EXTERNAL, IN_NO_LIST, UNSEEN, Fold
 from foldproof.text import counted
 
@@ -21,6 +24,7 @@ class _View:
     manifest: Manifest
     fold: Fold
     samples: pd.DataFrame
+    # From `_numbered`.
     placed: pd.DataFrame
     folds: Mapping[str, Fold]
 
@@ -32,8 +36,9 @@ def check_folds(
     affected: dict[tuple[str, str], set[str]] = defaultdict(set)
     in_folds: dict[tuple[str, str], list[str]] = defaultdict(list)
     samples = with_linked_sets(manifest)
+    numbered = _numbered(samples)
     for name, fold in folds.items():
-        view = _View(manifest, fold, samples, place(samples, fold), folds)
+        view = _View(manifest, fold, samples, place(numbered, fold), folds)
         for code, problem, ids in (found for check in _CHECKS for found in check(view)):
             if ids is None or len(ids):
                 affected[code, problem].update(() if ids is None else ids)
@@ -75,29 +80,49 @@ def with_linked_sets(manifest: Manifest) -> pd.DataFrame:
     )
 
 
+def _numbered(samples: pd.DataFrame) -> pd.DataFrame:
+    """What the checks compare, as numbers, with -1 for an empty value."""
+    keys = [
+        "sha",
+        "original",
+        "picture",
+        "run",
+        "group",
+        "declared_group",
+        *entity_columns(samples),
+    ]
+    numbers = {key: np.where(samples[key] == "", -1, pd.factorize(samples[key])[0]) for key in keys}
+    return samples[["sample_id", "class_id"]].assign(
+        number=range(len(samples)),
+        domain_id=samples.domain_id.astype("category"),
+        is_usable=samples.unusable == "",
+        **numbers,
+    )
+
+
 def place(samples: pd.DataFrame, fold: Fold) -> pd.DataFrame:
     """A row for each known sample and each part that it is in."""
-    parts = (samples[samples.index.isin(ids)].assign(part=part) for part, ids in fold.parts.items())
-    return pd.concat(parts, ignore_index=True)
+    found = [np.unique(samples.index.get_indexer(ids)) for ids in fold.parts.values()]
+    rows = [each[each >= 0] for each in found]
+    parts = pd.Categorical.from_codes(np.repeat(range(len(rows)), list(map(len, rows))), fold.parts)
+    return samples.iloc[np.concatenate(rows)].reset_index(drop=True).assign(part=parts)
 
 
 def _parts_are_distinct(view: _View) -> Iterator[Problem]:
     fold, placed = view.fold, view.placed
     for part, ids in fold.parts.items():
         if not ids and part in fold.needed_parts:
-            yield (
-                "no-test-part" if part == "test" else "empty-part",
-                f"the {part} part is empty",
-                None,
-            )
-        listed = pd.Index(ids)
-        yield "repeated-id", f"listed more than once in {part}", listed[listed.duplicated()]
-    yield "id-overlap", "in two parts", placed.sample_id[placed.sample_id.duplicated()]
+            code = "no-test-part" if part == "test" else "empty-part"
+            yield code, f"the {part} part is empty", None
+        if len(ids) > (placed.part == part).sum():
+            listed = pd.Index(ids)
+            yield "repeated-id", f"listed more than once in {part}", listed[listed.duplicated()]
+    yield "id-overlap", "in two parts", placed.sample_id[placed.number.duplicated()]
     val, test = set(fold.val), set(fold.test)
     if val <= test or test <= val:
         yield "validation-is-test", "used both for validation and for testing", val & test
-    usable = view.samples.index[view.samples.unusable == ""]
-    if test >= ({*fold.train, *val} if fold.train else set(usable)):
+    usable = () if fold.train else view.samples.index[view.samples.unusable == ""]
+    if all(id_ in test for id_ in (chain(fold.train, val) if fold.train else usable)):
         yield "test-is-everything", "tested on, with nothing kept apart for training", test
 
 
@@ -118,12 +143,15 @@ def _groups_are_whole(view: _View) -> Iterator[Problem]:
     yield "group-across-parts", "sharing a group with another part", ids[declared | chained]
 
 
-def _crossing(placed: pd.DataFrame, key: str, differing_in: str = "sample_id") -> pd.Series:
+def _crossing(placed: pd.DataFrame, key: str, differing_in: str = "number") -> pd.Series:
     """The rows that share `key` with a row of another part, and differ from it as stated."""
-    shared = placed[(placed[key] != "") & placed[key].duplicated(keep=False)]
+    values, parts = placed[key].to_numpy() + 1, placed.part.cat.codes.to_numpy()
+    is_in = np.zeros((values.max(initial=0) + 1, len(PARTS)), bool)
+    is_in[values, parts] = True
+    shared = placed[(values > 0) & (is_in.sum(axis=1) > 1)[values]]
 
     def alike_in(*columns: str) -> pd.Series:
-        return shared.groupby([key, *columns])[key].transform("size")
+        return shared.groupby([key, *columns], observed=True)[key].transform("size")
 
     others = alike_in() - alike_in("part") - alike_in(differing_in) + alike_in("part", differing_in)
     return (others > 0).reindex(placed.index, fill_value=False)
@@ -132,7 +160,7 @@ def _crossing(placed: pd.DataFrame, key: str, differing_in: str = "sample_id") -
 def _held_out_domains_stay_out(view: _View) -> Iterator[Problem]:
     placed = view.placed
     for part, domains in view.fold.held_out.items():
-        inside = (placed.domain_id + "/").str.startswith(tuple(f"{name}/" for name in domains))
+        inside = lies_in(placed, domains)
         # External domains share the test part with the others' held-out samples.
         wrong = (
             inside & (placed.part != "test")
@@ -144,17 +172,18 @@ def _held_out_domains_stay_out(view: _View) -> Iterator[Problem]:
 
 
 def _every_sample_is_accounted_for(view: _View) -> Iterator[Problem]:
-    known, placed = set(view.samples.index), view.placed
-    used = {id_ for ids in view.fold.parts.values() for id_ in ids}
-    withheld = {id_ for id_, reason in view.fold.withheld.items() if reason}
-    yield "missing-file", "listed, but not in the data", (used | withheld) - known
-    yield (
-        "unusable-sample",
-        "in a part, though broken or excluded",
-        placed.sample_id[placed.unusable != ""],
-    )
-    yield "unusable-sample", "in a part, though withheld", used & withheld
-    yield "unaccounted-sample", "neither in a part nor withheld", known - used - withheld
+    fold, placed, ids = view.fold, view.placed, view.samples.index
+    withheld = [id_ for id_, reason in fold.withheld.items() if reason]
+    rows = ids.get_indexer(withheld)
+    is_used, is_withheld = np.zeros((2, len(ids)), bool)
+    is_used[placed.number], is_withheld[rows[rows >= 0]] = True, True
+    named = [*chain(*fold.parts.values()), *withheld]
+    if len(named) > len(placed) + is_withheld.sum():
+        yield "missing-file", "listed, but not in the data", set(named).difference(ids)
+    broken = placed.sample_id[~placed.is_usable]
+    yield "unusable-sample", "in a part, though broken or excluded", broken
+    yield "unusable-sample", "in a part, though withheld", ids[is_used & is_withheld]
+    yield "unaccounted-sample", "neither in a part nor withheld", ids[~is_used & ~is_withheld]
     unlisted = [id_ for id_, reason in view.fold.withheld.items() if reason == IN_NO_LIST]
     yield "unlisted-file", IN_NO_LIST, unlisted
 

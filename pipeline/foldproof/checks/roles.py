@@ -1,11 +1,19 @@
 """The ways in which a fold's queries, shots and steps can fail."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from foldproof.checks.findings import Problem
 from foldproof.splits.model import Fold
+
+
+def lies_in(placed: pd.DataFrame, domains: Sequence[str]) -> pd.Series:
+    """Whether each row is in one of `domains`, or in one below them."""
+    starts = tuple(f"{name}/" for name in domains)
+    return placed.domain_id.isin(
+        [d for d in placed.domain_id.unique() if f"{d}/".startswith(starts)]
+    )
 
 
 def check_queries(samples: pd.DataFrame, fold: Fold) -> Iterator[Problem]:
@@ -28,7 +36,7 @@ def check_shots(placed: pd.DataFrame, fold: Fold) -> Iterator[Problem]:
     if shots := fold.role.get("shots"):
         labelled = placed[placed.part != "test"]
         depth = fold.held_out["test"][0].count("/") + 1
-        domain = labelled.domain_id.str.split("/").str[:depth].str.join("/")
+        domain = labelled.domain_id.astype(str).str.split("/").str[:depth].str.join("/")
         sizes = labelled.groupby([domain, "class_id"]).sample_id.transform("size")
         problem = f"of a class and domain that has other than {shots} labels"
         yield "shot-count", problem, labelled.sample_id[sizes != shots]
@@ -40,7 +48,7 @@ def check_steps(placed: pd.DataFrame, fold: Fold, folds: Mapping[str, Fold]) -> 
     """With one test part, each step's own checks cover what the earlier steps were trained on."""
     if domain := fold.role.get("domain"):
         learnt = placed[placed.part != "test"]
-        strays = learnt.sample_id[~(learnt.domain_id + "/").str.startswith(f"{domain}/")]
+        strays = learnt.sample_id[~lies_in(learnt, [domain])]
         yield "step-out-of-order", "learnt in the step of another domain", strays
         steps = [each for each in folds.values() if each.role.get("domain") == domain]
         before = folds.get(fold.role["after"] or "", fold)

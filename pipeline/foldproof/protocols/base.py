@@ -87,10 +87,10 @@ class Protocol(Settings):
         samples = manifest.by_id.assign(domain=self.domains(manifest))
         samples["unit"] = samples[_UNIT_COLUMNS[self.group_by]]
         withheld = samples.unusable[samples.unusable != ""].to_dict()
-        withheld |= self._surplus_copies(samples.drop(index=list(withheld)), lineage)
-        pool = Pool(
-            manifest, samples.drop(index=list(withheld)), withheld, self.seed, lineage, listed or {}
-        )
+        samples = samples[samples.unusable == ""]
+        if copies := self._surplus_copies(samples, lineage):
+            samples = samples.drop(index=list(copies))
+        pool = Pool(manifest, samples, withheld | copies, self.seed, lineage, listed or {})
         _refuse_giant_group(pool.samples, manifest.links, self.largest_group_share)
         try:
             return self._sound_folds(pool)

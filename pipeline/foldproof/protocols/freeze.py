@@ -112,7 +112,9 @@ def list_hashes(listed: Mapping[str, list[str]]) -> dict[str, str]:
 
 def read_lists(protocol: Protocol, manifest: Manifest, curated: Path) -> dict[str, list[str]]:
     samples = manifest.samples
-    lists = {}
+    lists: dict[str, list[str]] = {}
+    if not protocol.list_files:
+        return lists
     finder = IdFinder(zip(samples.sample_id, samples.rel_path, strict=True))
     for name, part in protocol.list_files:
         path = curated / name

@@ -54,7 +54,7 @@ class Pool:
                 parts.update(dict.fromkeys(ids, part))
                 gone = (split.samples[id_] for id_ in ids if id_ not in present)
                 by_hash.update({record[SAMPLE_FIELDS.index("hash")]: part for record in gone})
-        renamed = self.samples.sha.map(by_hash).dropna().to_dict()
+        renamed = self.samples.sha.map(by_hash).dropna().to_dict() if by_hash else {}
         return pd.Series(renamed | parts, dtype=object)
 
     def draw(self, fold: str, part: str, share: float, among: pd.DataFrame) -> pd.Index:
@@ -78,7 +78,10 @@ class Pool:
             withheld.update(dict.fromkeys(rest.index[touching & ~taken], reason))
             return rest.index[taken].tolist(), rest[~touching]
 
-        test_ids, rest = take(test, self.samples.drop(index=seen), SHARES_WITH_TEST)
+        samples = self.samples[["unit", "domain_id", "class_name"]]
+        test_ids, rest = take(
+            test, samples.drop(index=seen) if len(seen) else samples, SHARES_WITH_TEST
+        )
         if isinstance(val, float):
             val = self.draw(name, "val", val, rest)
         val_ids, rest = take(val, rest, SHARES_WITH_VAL)

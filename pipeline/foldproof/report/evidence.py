@@ -43,7 +43,11 @@ def leaking_pairs(
         return []
     column, kind = _CROSSING[finding.code]
     placed = place(samples.loc[finding.samples], folds[(finding.folds or list(folds))[0]])
-    placed = placed.drop_duplicates("sample_id", keep="last").set_index("sample_id", drop=False)
+    placed = (
+        placed.astype({"part": str})
+        .drop_duplicates("sample_id", keep="last")
+        .set_index("sample_id", drop=False)
+    )
     # A direct link is the best proof; failing that, any two members from different parts.
     sides = placed.drop_duplicates([column, "part"])
     members = {"a": sides.groupby(column).sample_id.transform("first"), "b": sides.sample_id}

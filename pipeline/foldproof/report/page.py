@@ -44,7 +44,11 @@ def render_page(subject: Subject) -> str:
     samples = with_linked_sets(manifest)
     previews = Previews(manifest, subject.root, subject.converted)
     readable = samples[samples.err == ""]
-    placed = {name: place(samples, folds[name]) for name in list(folds)[:_MOST_FOLDS]}
+    counted = samples[["domain_id", "class_name"]]
+    placed = {
+        name: place(counted, folds[name]).astype({"part": str})
+        for name in list(folds)[:_MOST_FOLDS]
+    }
     profiles = list(manifest.notes["profiles"].items())
     return render(
         "report.html.jinja",

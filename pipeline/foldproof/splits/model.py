@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from foldproof.hashing import hash_value
@@ -104,7 +105,8 @@ class Split:
 
     def domain_counts(self, ids: list[str]) -> dict[str, int]:
         column = SAMPLE_FIELDS.index("domain")
-        return dict(sorted(Counter(self.samples[id_][column] for id_ in ids).items()))
+        domains = map(itemgetter(column), map(self.samples.__getitem__, ids))
+        return dict(sorted(Counter(domains).items()))
 
 
 def sample_records(manifest: Manifest) -> dict[str, list[str]]:
@@ -115,6 +117,7 @@ def sample_records(manifest: Manifest) -> dict[str, list[str]]:
     for column in samples.columns.intersection(["boxes_sha", "tracklet"]):
         samples["annotation"] = samples[column]
     # The wording of a reason may change without changing the split.
-    samples["status"] = samples.unusable.str.partition(":")[0]
+    reasons = samples.unusable
+    samples["status"] = reasons.map({why: why.partition(":")[0] for why in reasons.unique()})
     columns = ["sha", "class_name", "domain_id", "declared_group", "annotation", "split", "status"]
-    return dict(zip(samples.index, samples[columns].to_numpy().tolist(), strict=True))
+    return dict(zip(samples.index.tolist(), samples[columns].to_numpy().tolist(), strict=True))

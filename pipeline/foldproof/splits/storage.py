@@ -1,9 +1,10 @@
 """Split files: one id a line, so that `git diff` shows what moved."""
 
-import json
 import re
 from datetime import UTC, datetime
 from pathlib import Path
+
+from pydantic_core import to_json
 
 from foldproof import __version__
 from foldproof.errors import CheckError
@@ -37,9 +38,11 @@ def write_split(path: Path, split: Split) -> None:
         "folds": folds,
         "sample_fields": SAMPLE_FIELDS,
     }
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    samples = ",\n".join(f"  {encode(id_)}: {encode(row)}" for id_, row in split.samples.items())
-    opening = json.dumps(head, indent=1, ensure_ascii=False).removesuffix("\n}")
+    lines = (b"  %b: %b" % (to_json(id_), to_json(row)) for id_, row in split.samples.items())
+    samples, opening = (
+        b",\n".join(lines).decode(),
+        to_json(head, indent=1).decode().removesuffix("\n}"),
+    )
     write_text(path, f'{opening},\n "samples": {{\n{samples}\n }}\n}}\n')
 
 
