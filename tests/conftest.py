@@ -2,6 +2,7 @@ import os
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -17,6 +18,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# As the command line does. Scripts that the tests start keep pandas' own choice.
+pd.set_option("mode.string_storage", "python")
 os.environ["DVC_NO_ANALYTICS"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 # Two test workers with two spinning threads each would starve one another.

@@ -256,3 +256,8 @@ def in_manual(page, start):
     """The block of code on that page which starts so."""
     text = (REPOSITORY / "docs" / page).read_text()
     return next(b for b in re.findall(r"```\w+\n(.*?)```", text, re.DOTALL) if b.startswith(start))
+
+
+def run_example(page, start):
+    """On the benchmark `set`, in place of the one that it names."""
+    exec(re.sub(r'load\(".*?"\)', 'load("set")', in_manual(page, start)), {})

@@ -29,7 +29,7 @@ def use(work, small_backbones):
 
 def from_nothing(work):
     """What a run with an empty store leaves for fold `a`."""
-    for folder in (".foldproof", "data/splits"):
+    for folder in (".foldproof", "data/splits", "metrics"):
         shutil.rmtree(work.root / folder, ignore_errors=True)
     work.run("train")
     return snapshot(work.root / "data/caches/set/a", work.root / "data/models/set/a")

@@ -12,7 +12,7 @@ from foldproof.boxes import CORNERS, Marked, RawBox
 from foldproof.boxes.convert import place_boxes
 from foldproof.csvfiles import read_csv
 from foldproof.scoring.detection import match_boxes, precisions
-from helpers import in_manual, picture, save, write
+from helpers import picture, run_example, save, write
 
 WIDTH, HEIGHT, NAMES = 200, 160, ["cat", "dog"]
 
@@ -318,5 +318,48 @@ def test_a_changed_box_needs_a_new_version_and_breaks_the_trace(work):
 def test_the_manuals_example_scores_the_truth(work):
     use(work)
     work.run("check")
-    exec(in_manual("detection.md", "# detection.py"), {})
+    run_example("detection.md", "# detection.py")
     assert work.json("metrics/set/results/truth.json")["result"]["status"] == "verified"
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "message"),
+    [
+        ({"b.csv": "path,class,x,y,w,h\n0,cat,.1,.1,.5,.5"}, {}, "expected `units: pixels`"),
+        (
+            {"b.csv": "path,width,height,class,xmin,ymin,xmax,ymax\n0,200,160,cat,5,5,9,9"},
+            {},
+            "xyxy",
+        ),
+        ({"labels/0.txt": "0 .5 .5 .2 .2 .1 .1 2 .9 .9 2"}, {}, "key points"),
+        ({"labels/0.txt": "0 .5 .5 .2 .2", "data.yaml": "kpt_shape: [2, 2]"}, {}, "key points"),
+        (
+            {"labels/0.txt": "0 .5 .5 .2 .2"},
+            {"names": ["Platelets"], "class_map": {"Platelet": "ignore"}},
+            "Did you mean 'Platelets'",
+        ),
+    ],
+)
+def test_boxes_that_would_be_misread_are_refused(work, files, source, message):
+    use(work, count=2)
+    for name, text in files.items():
+        write(work.raw / name, text)
+    convention = {"form": "xywh", "units": "pixels"}
+    boxes = "**" + next(iter(files))[-4:]
+    work.dataset["sources"][0] |= {"boxes": boxes, "convention": convention, **source}
+    assert message in work.run("convert", status=2)
+
+
+def test_patients_variants_and_unlabelled_folders(work):
+    names = ["a/0", "a/1", "a/2_jpg.rf.ab12", "a/2_jpg.rf.cd34", "a/3", "unlabelled/4"]
+    save(work.raw, {f"{name}.png": picture(name) for name in names})
+    rows = (
+        f"{name}.png,cat,1,1,9,9,{who}\n"
+        for name, who in zip(names, ["p", "p", "", ""], strict=False)
+    )
+    write(work.raw / "b.csv", "path,class,x1,y1,x2,y2,PatientID\n" + "".join(rows))
+    convention = {"form": "xyxy", "units": "pixels"}
+    work.dataset = {"sources": [{"images": "**", "boxes": "b.csv", "convention": convention}]}
+    work.run("manifest")
+    assert pd.factorize(work.table().group)[0].tolist() == [0, 0, 1, 1, 2, 3]
+    assert work.table().excluded.tolist() == [""] * 5 + ["no annotation"]

@@ -197,7 +197,7 @@ def test_each_scoring_choice_moves_the_score_and_the_fingerprint(few):
 
 def test_canary_test_images_cannot_reach_the_decoder(few):
     def from_nothing():
-        for folder in (".foldproof", "data/splits"):
+        for folder in (".foldproof", "data/splits", "metrics"):
             shutil.rmtree(few.root / folder, ignore_errors=True)
         few.run("train")
         return snapshot(few.root / "data/caches/set/fold0", few.root / "data/models/set/fold0")

@@ -72,7 +72,7 @@ def test_spellings_merge_but_similar_names_do_not(work):
 def test_an_unmapped_name_stops_the_run(work):
     draw(work.raw, *grid("ab", ("cat", "dog", "puppy"), [1]))
     work.dataset["classes"] = ["dog", "cat"]
-    assert "found also puppy (as in a/puppy/1.png)" in work.run("convert", status=2)
+    assert "found also puppy (as in a/puppy/1.png, b/puppy/1.png)" in work.run("convert", status=2)
     write(work.curated / "aliases.csv", "alias,class\npuppy,dog\n")
     work.run("manifest")
     assert work.table().class_id["a/puppy/1.png"] == "0"

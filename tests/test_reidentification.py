@@ -5,7 +5,7 @@ from sklearn.metrics import average_precision_score
 
 import foldproof
 from foldproof.scoring.retrieval import retrieve
-from helpers import canary, check_with, in_manual, picture, save
+from helpers import canary, check_with, picture, run_example, save
 
 
 def person(number, seed):
@@ -194,5 +194,5 @@ def test_the_market_recipe_keeps_the_official_queries_and_gallery(work, tmp_path
 
 def test_the_manuals_example_scores_the_truth(people):
     people.run("check")
-    exec(in_manual("re-identification.md", "# reidentification.py"), {})
+    run_example("re-identification.md", "# reidentification.py")
     assert people.json("metrics/set/results/truth.json")["result"]["status"] == "verified"

@@ -67,6 +67,6 @@ def test_the_page_stays_small_for_100_000_leaking_samples(tmp_path):
     manifest = replace(manifest, notes={"profiles": {f"d{n}": profile for n in range(500)}})
     folds = {"given": Fold(ids[:40_000], ids[40_000:50_000], ids[50_000:])}
     page = render_page(
-        Subject("Large", tmp_path, manifest, folds, check_folds(manifest, folds), [])
+        Subject("Large", tmp_path, tmp_path, manifest, folds, check_folds(manifest, folds), [])
     )
     assert page.count('class="pair"') == 24 and len(page.encode()) < 10_000_000

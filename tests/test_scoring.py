@@ -14,7 +14,8 @@ TASK, CLASSES = TASKS["classification"](None), ["a", "b", "c"]
 def rows_for(actual, probabilities, domain, seed=0):
     ids = [f"{domain}{n}" for n in range(len(actual))]
     samples = {id_: Row(class_name=name) for id_, name in zip(ids, actual, strict=True)}
-    exam, known = Row(samples=samples, training_classes=CLASSES), {"classes": CLASSES}
+    exam = Row(samples=samples, training_classes=CLASSES, patients=dict.fromkeys(ids, ""))
+    known = {"classes": CLASSES}
     rows = [
         TASK.row(exam, Row(sample_id=id_), TASK.answer(exam, None, output, known))
         for id_, output in zip(ids, probabilities, strict=True)

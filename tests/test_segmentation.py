@@ -113,7 +113,7 @@ def test_each_baseline_learns_and_is_scored_at_the_original_size(seg, name):
 @pytest.mark.parametrize("name", ["tiny", "decoder"])
 def test_canary_neither_test_images_nor_their_masks_reach_weights_or_threshold(seg, name):
     def from_nothing():
-        for folder in (".foldproof", "data/splits"):
+        for folder in (".foldproof", "data/splits", "metrics"):
             shutil.rmtree(seg.root / folder, ignore_errors=True)
         seg.run()
         threshold = seg.metrics["folds"]["fold0"]["threshold"]

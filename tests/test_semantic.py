@@ -9,7 +9,7 @@ from sklearn.metrics import jaccard_score
 
 import foldproof
 from foldproof.readers.colours import read_colours
-from helpers import COLOURS, canary, in_manual, patches, picture, save, write
+from helpers import COLOURS, canary, patches, picture, run_example, save, write
 
 CLASSES = ["background", *list(COLOURS)[:3]]
 DECODER = {"model": "decoder", "backbone": "tiny", "size": 32, "steps": 120, "learning_rate": 0.02}
@@ -214,5 +214,5 @@ def test_an_audit_shows_that_camvids_split_shares_videos(work, real_data):
 
 def test_the_manuals_example_scores_the_truth(cities):
     cities.run("check")
-    exec(in_manual("semantic-segmentation.md", "# semantic.py"), {})
+    run_example("semantic-segmentation.md", "# semantic.py")
     assert cities.json("metrics/set/results/truth.json")["result"]["status"] == "verified"

@@ -137,3 +137,24 @@ def test_a_label_among_the_channels_is_refused(work):
     work.dataset["signal"] = {"channels": ["X"]}
     work.run("manifest")
     assert work.table().length.tolist() == ["2"]
+
+
+def sensor(work, times, **source):
+    table = pd.DataFrame({"timestamp": times, "x": np.sin(np.arange(len(times)))})
+    write(work.raw / "walk/1.csv", table.to_csv(index=False))
+    work.dataset = {"sources": [{"files": "{class}/*.csv", **source}], "signal": {"window": 50}}
+
+
+def test_no_window_is_made_up_in_a_pause(work):
+    sensor(work, np.r_[0:100, 3000:3101] / 50)
+    work.run("manifest")
+    assert [id_[-4:] for id_ in work.table().index] == ["0000", "0050", "3050"]
+
+
+@pytest.mark.parametrize("times", [np.arange(100) * 20, np.arange(100) // 50])
+def test_times_that_do_not_show_the_rate_need_the_sources(work, times):
+    sensor(work, times)
+    assert "the source its `rate`" in work.run("convert", status=2)
+    sensor(work, times, rate=50)
+    work.run("manifest")
+    assert work.table().raw_rate.tolist() == ["50", "50"]

@@ -9,6 +9,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import foldproof
 from foldproof.baselines.weights import load_weights
+from foldproof.sources.table import TableSource
+from foldproof.sources.walk import walk
 from helpers import canary, check_with, snapshot, write
 
 MOODS = {"bad": ["awful", "broken", "糟"], "good": ["lovely", "superb", "好"]}
@@ -207,3 +209,41 @@ def test_the_real_sentences_are_3000_with_their_repeats(work, real_data):
         4,
     ]
     assert samples.groupby("sha").group.nunique().max() == 1
+
+
+def test_a_patient_is_one_whatever_else_each_table_holds(work):
+    table = reviews(9).assign(PatientID=[f"p{n}" for n in range(9)]).drop(columns="domain")
+    write(work.raw / "a.csv", table[:4].to_csv(index=False))
+    later = table[4:].assign(device="d1", PatientID=["P0", "x", "y", "z", ""])
+    write(work.raw / "b.csv", later.rename(columns={"PatientID": "patient"}).to_csv(index=False))
+    work.dataset = {"sources": [{"table": "{domain}.csv", "group": ""}]}
+    work.run("manifest")
+    assert work.table().group.tolist() == ["000", "001", "002", "003", *["000"] * 5]
+
+
+def test_an_id_that_is_the_class_is_no_group_and_a_tracklet_is_one(work):
+    use(
+        work,
+        reviews(4).rename(columns={"class": "subject"}).assign(tracklet=[1, 1, 2, 2]),
+        **{"class": "{subject}"},
+    )
+    work.run("manifest")
+    assert work.table().group.tolist() == ["000", "000", "002", "002"]
+
+
+def test_values_are_ordered_by_name_and_lists_are_lists(work):
+    for table, source in (
+        ("x10,class,x9\n2,a,1\n4,b,3\n", {"values": "x*"}),
+        ('values,class\n"[1,2]",a\n"[3, 4]",b\n', {}),
+    ):
+        write(work.raw / "rows.csv", table)
+        found = TableSource(**source).read(walk(work.raw), work.curated)
+        assert [entry.content.tolist() for entry in found.entries] == [[1, 2], [3, 4]]
+
+
+def test_an_audit_takes_tables_that_number_their_own_rows(work):
+    write(work.root / "parts/train.csv", "id,text\n0,one and the same\n1,first\n")
+    write(work.root / "parts/test.csv", "id,text\n0,second\n1,One and the same.\n")
+    for test, code in (("test", "copy-across-parts] 2"), ("train", "id-overlap] 2")):
+        parts = ["--train", "parts/train.csv", "--test", f"parts/{test}.csv"]
+        assert code in work.command("audit", "parts", *parts, status=1)

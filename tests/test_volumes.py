@@ -5,7 +5,7 @@ import torch
 from monai.metrics import compute_dice, compute_hausdorff_distance
 
 import foldproof
-from helpers import in_manual, write
+from helpers import run_example, write
 
 SHAPE, SPACING = (20, 18, 10), (0.8, 0.8, 3.0)
 AFFINE = np.diag([*SPACING, 1])
@@ -122,5 +122,5 @@ def test_an_nnunet_export_keeps_the_grid_and_its_predictions_come_back(scans):
 
 def test_the_manuals_example_scores_the_truth(scans):
     scans.run("check")
-    exec(in_manual("beyond-images.md", "# volumes.py"), {})
+    run_example("beyond-images.md", "# volumes.py")
     assert scans.json("metrics/set/results/truth.json")["result"]["status"] == "verified"

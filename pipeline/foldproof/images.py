@@ -59,8 +59,8 @@ def orientation(source: Path | bytes) -> tuple[int, tuple[int, int]]:
     file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
     with file, _in_our_words():
         image = _open(file)
-        # Asking a PNG for EXIF that its header lacks would decode it.
-        exif = image.getexif() if image.format != "PNG" or "exif" in image.info else {}
+        # A PNG's own method would decode it, in search of more.
+        exif = Image.Image.getexif(image)
         turn = exif.get(ExifTags.Base.Orientation, 1)
         # For a TIFF, Pillow gives the upright size from the start.
         is_upright = image.format == "TIFF" and turn in range(5, 9)

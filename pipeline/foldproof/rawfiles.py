@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from foldproof.errors import CheckError
+from foldproof.errors import CheckError, InputError
 from foldproof.hashing import hash_bytes, hash_file
 from foldproof.images import decode
 
@@ -18,7 +18,7 @@ class RawFile(NamedTuple):
 
     def read(self) -> bytes:
         start, size = self.span or (0, -1)
-        with self.path.open("rb") as file:
+        with self._existing().open("rb") as file:
             file.seek(start)
             data = file.read(size)
         self._require(hash_bytes(data))
@@ -29,7 +29,15 @@ class RawFile(NamedTuple):
         if self.span:
             self.read()
         else:
-            self._require(hash_file(self.path))
+            self._require(hash_file(self._existing()))
+
+    def _existing(self) -> Path:
+        if not self.path.is_file():
+            raise InputError(
+                f"Expected {self.path}, found nothing there. If the raw data has moved, link it "
+                "again with `foldproof add NAME --from PATH`."
+            )
+        return self.path
 
     def _require(self, found: str) -> None:
         if found != self.sha:

@@ -80,6 +80,6 @@ def guess_entries(images: Sequence[str], listed_labels: Mapping[str, str]) -> li
     if classes is None:
         classes = [listed_labels.get(composed(path), "") for path in images]
     return [
-        Entry(composed(path), path, (domain or ONE_DOMAIN,), label, "", part_of(path))
+        Entry(composed(path), path, (domain or ONE_DOMAIN,), label, part_of(path))
         for path, label, domain in zip(images, classes, domains or [""] * len(images), strict=True)
     ]

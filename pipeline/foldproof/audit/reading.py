@@ -56,13 +56,32 @@ def read_samples(raw: RawFolder, layout: Layout, parts: Parts, tables: list[str]
     ]
     settings = Params(Path("--set"), {"datasets": {"audit": dataset}}).dataset("audit")
     found, absent = read_sources(settings, raw, raw.root / ".curated", recipe.get("optional", {}))
+    found = _without_clashes(found) if len(tables) > 1 else found
     return Read(settings.model_copy(update={"left_out": absent}), found)
+
+
+def _without_clashes(tables: list[Found]) -> list[Found]:
+    """Each part's table may number its own rows, and two may name one file."""
+    ids = [entry.sample_id for each in tables for entry in each.entries]
+    is_clashing, seen, found = len(set(ids)) < len(ids), set(), []
+    for each in tables:
+        entries = [e for e in each.entries if e.content is not None or e.rel_path not in seen]
+        seen |= {entry.rel_path for entry in entries}
+        if is_clashing:
+            entries = [
+                e if e.content is None else e._replace(sample_id=f"{e.rel_path}#{e.sample_id}")
+                for e in entries
+            ]
+        found.append(replace(each, entries=entries))
+    return found
 
 
 def _as_they_lie(raw: RawFolder, pattern: str | None, parts: Parts) -> Read:
     source = FilesSource(images=pattern or "**")
     stated = source.read(raw, raw.root)
+    # A table beside sounds or arrays lists them, and is no recording itself.
     files = [entry.rel_path for entry in stated.entries]
+    files = [path for path in files if pattern or medium_of([path])] or files
     masks = set() if pattern else find_masks(raw.root, files)
     given = read_given_split(raw.root, {composed(p): p for p in files if p not in masks}, parts)
     masks |= {path for path in files if composed(path) in given.masks}

@@ -21,7 +21,7 @@ from foldproof.manifest.curated import Curated
 from foldproof.manifest.labels import label_entries
 from foldproof.manifest.tables import Manifest
 from foldproof.media import medium_of
-from foldproof.parts import PARTS, TEST_ROLES, Part
+from foldproof.parts import PART_NAMES, TEST_ROLES, Part
 from foldproof.project import user_store
 from foldproof.readers.ids import TABLE_SUFFIXES
 from foldproof.report.page import Subject, render_page
@@ -55,26 +55,40 @@ def audit(request: Request) -> None:
         raise InputError(
             f"Expected a folder or a table at {request.path}, found none. Check the path."
         )
-    folders = [path if path.is_dir() else path.parent, *(p for p in named if p.is_dir())]
-    out = _output_folder(request.out, folders if path.is_dir() else folders[1:])
-    raw = walk_all(folders)
-    tables = [path] if path.is_file() else []
-    if not tables and not medium_of(raw.files):
-        # With nothing else there to list, the parts' files are the samples' tables.
-        tables = [
-            p for p in named if p.name.lower().endswith(TABLE_SUFFIXES) and raw.root in p.parents
-        ]
+    folders = [place for place in (path, *named) if place.is_dir()]
+    out = _output_folder(request.out, folders)
+    raw = walk_all(folders if path.is_dir() else [path.parent, *folders])
+    read = read_samples(raw, request.layout, parts, _tables(raw, path, named))
     with tempfile.TemporaryDirectory() as scratch:
-        names = [table.relative_to(raw.root).as_posix() for table in tables]
-        read = read_samples(raw, request.layout, parts, names)
         manifest, given = _examine(request, raw, read, parts, Path(scratch))
-        _report(
-            request,
-            manifest,
-            given,
-            Subject(f"Audit of {path.name}", raw.root, Path(scratch), manifest, {}, [], []),
-            out,
-        )
+        folds = {_FOLD: given.fold(manifest)} if given.parts else {}
+        findings = _findings(manifest, given, folds)
+        gaps = not_checked(manifest) + ["no split was given"] * (not folds)
+        title = f"Audit of {path.name}"
+        page = render_page(Subject(title, raw.root, Path(scratch), manifest, folds, findings, gaps))
+
+    # Written first, since it marks the folder as an audit's.
+    content = {"audit": request.path.name, "not_checked": gaps}
+    write_json(out / "findings.json", content | {"findings": [each.to_json() for each in findings]})
+    _write_tables(out, manifest, given)
+    write_text(out / "report.html", page)
+
+    for fold in folds.values():
+        print("Split: " + "  ".join(f"{part} {len(ids):,}" for part, ids in fold.parts.items()))
+    print(*describe_links(manifest), *findings, sep="\n")
+    closing = f"{verdict(findings, bool(folds), gaps)}\nReport: {out / 'report.html'}"
+    if any(finding.severity == "error" for finding in findings):
+        raise CheckError(closing)
+    print(closing)
+
+
+def _tables(raw: RawFolder, path: Path, named: list[Path]) -> list[str]:
+    """Where there is nothing else to list, the parts' files are tables of samples."""
+    if path.is_dir() and medium_of(raw.files):
+        return []
+    tables = [p for p in named if p.name.lower().endswith(TABLE_SUFFIXES) and raw.root in p.parents]
+    tables = tables if path.is_dir() else [path]
+    return list({table.relative_to(raw.root).as_posix(): None for table in tables})
 
 
 def _examine(
@@ -85,35 +99,10 @@ def _examine(
     print(describe_labels(labels), *(f"  {note}" for note in read.notes), sep="\n", flush=True)
     labels = converted(labels, read.settings, raw.root, scratch)
     samples = labels.samples.set_index("sample_id")
-    own = samples.split.mask(samples.split.isin(TEST_ROLES), "test").mask(
-        ~samples.split.isin([*PARTS, *TEST_ROLES]), ""
-    )
-    given = read.given or read_given_split(
-        raw.root, samples.rel_path.to_dict(), parts, own.to_dict()
-    )
+    names = PART_NAMES | dict.fromkeys(TEST_ROLES, "test")
+    paths, own = samples.rel_path.to_dict(), samples.split.map(names).dropna().to_dict()
+    given = read.given or read_given_split(raw.root, paths, parts, own)
     return build_manifest(labels, read.settings, raw.root, scratch, user_store()), given
-
-
-def _report(
-    request: Request, manifest: Manifest, given: GivenSplit, subject: Subject, out: Path
-) -> None:
-    folds = {_FOLD: given.fold(manifest)} if given.parts else {}
-    findings = _findings(manifest, given, folds)
-    gaps = not_checked(manifest) + ["no split was given"] * (not folds)
-    # Written first, since it marks the folder as an audit's.
-    content = {"audit": request.path.name, "not_checked": gaps}
-    write_json(out / "findings.json", content | {"findings": [each.to_json() for each in findings]})
-    _write_tables(out, manifest, given)
-    subject = replace(subject, folds=folds, findings=findings, not_checked=gaps)
-    write_text(out / "report.html", render_page(subject))
-
-    for fold in folds.values():
-        print("Split: " + "  ".join(f"{part} {len(ids):,}" for part, ids in fold.parts.items()))
-    print(*describe_links(manifest), *findings, sep="\n")
-    closing = f"{verdict(findings, bool(folds), gaps)}\nReport: {out / 'report.html'}"
-    if any(finding.severity == "error" for finding in findings):
-        raise CheckError(closing)
-    print(closing)
 
 
 def _findings(manifest: Manifest, given: GivenSplit, folds: Mapping[str, Fold]) -> list[Finding]:

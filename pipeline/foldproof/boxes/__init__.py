@@ -1,5 +1,6 @@
 """Boxes in their raw conventions, and the one table that they become."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 CORNERS = ["x_min", "y_min", "x_max", "y_max"]
@@ -25,6 +26,8 @@ class Marked(NamedTuple):
     normalised: bool = False
     from_bottom: bool = False
     coco_id: int | str | None = None
+    # In a table, the other cells of its first row.
+    cells: Mapping[str, str] = {}
 
 
 def corners_of(

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from pydantic import field_validator
+
 from foldproof.boxes import Marked, RawBox, corners_of
 from foldproof.errors import InputError
 from foldproof.readers.numbers import number_columns
@@ -19,7 +22,6 @@ BOX_SYNONYMS = {
         *(_WIDTH, _HEIGHT),
     ),
 }
-_NUMBERS = ["box_1", "box_2", "box_3", "box_4"]
 
 
 class BoxConvention(Settings):
@@ -30,6 +32,13 @@ class BoxConvention(Settings):
     origin: Literal["top-left", "bottom-left"] = "top-left"
     columns: tuple[str, str, str, str] | None = None
 
+    @field_validator("columns")
+    @classmethod
+    def _are_distinct(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if names and len(set(map(column_key, names))) < len(names):
+            raise ValueError(f"expected four different columns, found {list(names)}.")
+        return names
+
 
 def read_box_table(path: Path, convention: BoxConvention | None) -> dict[str, Marked]:
     """By image, as the table writes it. A row without numbers is an image without objects."""
@@ -39,13 +48,28 @@ def read_box_table(path: Path, convention: BoxConvention | None) -> dict[str, Ma
             "it. Set such as `convention: {form: xyxy, units: pixels, origin: top-left}`."
         )
     own = [(column_key(name),) for name in convention.columns or ()]
-    columns = dict(zip(_NUMBERS, own or BOX_SYNONYMS[convention.form], strict=True))
+    columns = {names[0]: names for names in own or BOX_SYNONYMS[convention.form]}
     required = {"path": (*SYNONYMS["path"], *SYNONYMS["id"]), "class": SYNONYMS["class"]}
     rows = read_table(path, required | columns)
     frame = (None, convention.units == "normalised", convention.origin == "bottom-left")
-    images = {row.cells["path"]: Marked([], *frame) for row in rows}
-    rows = [row for row in rows if any(row.cells[name] for name in _NUMBERS)]
-    for (line, cells), numbers in zip(rows, number_columns(rows, _NUMBERS, path), strict=True):
+    others = [name for name in (rows[0].cells if rows else ()) if name not in required | columns]
+    if not own and convention.form != "xyxy" and set(others) & set(BOX_SYNONYMS["xyxy"][2]):
+        raise InputError(
+            f"{path}: expected the columns of `form: {convention.form}`, found the right edge too, "
+            "so its width may be the image's. Set `form: xyxy`, or name the `columns`."
+        )
+    images = {
+        row.cells["path"]: Marked([], *frame, cells={name: row.cells[name] for name in others})
+        for row in reversed(rows)
+    }
+    rows = [row for row in rows if any(row.cells[name] for name in columns)]
+    values = number_columns(rows, [*columns], path)
+    if values.size and (np.median(values.max(axis=1)) <= 1.5) == (convention.units == "pixels"):
+        raise InputError(
+            f"{path}: expected `units: {convention.units}`, found numbers up to {values.max():g}. "
+            "Correct the source's `convention`."
+        )
+    for (line, cells), numbers in zip(rows, values, strict=True):
         if not cells["class"] or not cells["path"]:
             raise InputError(
                 f"{path}, line {line}: expected an image and a class for each box, found an empty "

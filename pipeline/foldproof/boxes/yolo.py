@@ -10,12 +10,18 @@ from foldproof.readers.numbers import number_in
 from foldproof.yamlfiles import read_yaml
 
 NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "classes.names")
+_MOST_CLASSES = 100_000
 
 
 def read_names(path: Path) -> dict[int, str]:
     if path.suffix.lower() not in (".yaml", ".yml"):
         return dict(enumerate(line.strip() for line in read_text(path).strip().split("\n")))
-    names = read_yaml(path).get("names")
+    if "kpt_shape" in (content := read_yaml(path)):
+        raise InputError(
+            f"{path}: expected boxes, found key points (`kpt_shape`), which look like polygons. "
+            "Export the boxes alone."
+        )
+    names = content.get("names")
     try:
         pairs = names.items() if isinstance(names, dict) else enumerate(names + [])  # noqa: RUF005
         return {int(number): str(name) for number, name in pairs}
@@ -31,7 +37,7 @@ def yolo_lines(path: Path) -> Iterator[tuple[str, int, list[float]]]:
         if words := line.split():
             place = f"{path}, line {number}"
             first, *rest = (number_in(word, place) for word in words)
-            if not first.is_integer():
+            if not first.is_integer() or not 0 <= first < _MOST_CLASSES:
                 raise InputError(f"{place}: expected a class number, found {first}. Correct it.")
             yield place, int(first), rest
 
@@ -39,7 +45,7 @@ def yolo_lines(path: Path) -> Iterator[tuple[str, int, list[float]]]:
 def read_yolo(path: Path, names: Mapping[int, str]) -> Marked:
     boxes = []
     for place, number, values in yolo_lines(path):
-        if len(values) < 4 or len(values) % 2:
+        if len(values) < 4 or len(values) % 2 or (len(values) > 4 and max(values) >= 2):
             raise InputError(
                 f"{place}: expected a class with 4 numbers or a polygon, found {len(values)} "
                 "numbers. Remove confidences and key points."

@@ -10,12 +10,12 @@ from foldproof.boxes import convert as placing
 from foldproof.checks.findings import Finding
 from foldproof.manifest.boxes import NO_ANNOTATION
 from foldproof.manifest.classes import NO_CLASS
-from foldproof.manifest.groups import entity_columns
+from foldproof.manifest.groups import declared_columns, entity_columns
 from foldproof.manifest.tables import Manifest, domains_at
 from foldproof.masks import IGNORE
 from foldproof.masks.convert import BROKEN_MASK, NO_MASK, WRONG_GRID, WRONG_SIZE
 from foldproof.readers.ids import composed
-from foldproof.text import counted
+from foldproof.text import counted, some_of
 
 TINY_SIDE = 32
 HUGE_PIXELS = 25_000_000
@@ -47,7 +47,9 @@ def check_dataset(manifest: Manifest) -> list[Finding]:
 def _problems(manifest: Manifest) -> Iterator[_Problem]:
     samples = manifest.by_id
     readable = samples[samples.err == ""]
-    yield "broken-file", "file", "that cannot be read", samples.index[samples.err != ""]
+    broken = samples.err[samples.err != ""]
+    why = "" if manifest.medium_name == "image" else f" ({some_of(sorted(set(broken)), 3)})"
+    yield "broken-file", "sample" if why else "file", f"that cannot be read{why}", broken.index
 
     tiny = readable[["width", "height"]].min(axis=1).between(1, TINY_SIDE - 1)
     yield "tiny-image", "image", f"under {TINY_SIDE} pixels on a side", readable.index[tiny]
@@ -97,7 +99,7 @@ def _problems(manifest: Manifest) -> Iterator[_Problem]:
 
 def _id_problems(manifest: Manifest) -> Iterator[_Problem]:
     samples, kinds = manifest.members, entity_columns(manifest.samples)
-    declared = samples[kinds or ["declared_group"]] != ""
+    declared = samples[declared_columns(samples)] != ""
     # Among several sources, one may have no ids at all; the verdict says so.
     expected = declared.groupby(samples.get("source", samples.err)).transform("any")
     lacking = samples.index[(expected & ~declared).any(axis=1)]

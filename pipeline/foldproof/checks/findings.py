@@ -52,7 +52,7 @@ CODES = {
         "warning", "Results name it, and do not compare with those that have it."
     ),
     "unlisted-file": Kind("warning", "Check that they were left out on purpose."),
-    "broken-file": Kind("warning", "They are left out. Download them again if you can."),
+    "broken-file": Kind("warning", "They are left out. Mend or download them again if you can."),
     "large-group": Kind("warning", f"Look at links.csv or the report. {_REJECT}"),
     "groups-contradicted": Kind("warning", "Check their group ids."),
     "rejected-pair-joined": Kind("warning", "Reject the other links between them too."),

@@ -12,7 +12,7 @@ from foldproof.checks.episodes import check_episodes
 from foldproof.checks.findings import Finding, Problem
 from foldproof.checks.roles import check_queries, check_shots, check_steps, lies_in
 from foldproof.links.groups import linked_sets
-from foldproof.manifest.groups import entity_columns
+from foldproof.manifest.groups import declared_columns, entity_columns
 from foldproof.manifest.tables import Manifest
 from foldproof.parts import PARTS
 from foldproof.splits.model import EXTERNAL, IN_NO_LIST, UNSEEN, Fold
@@ -55,7 +55,8 @@ def check_folds(
 
 def not_checked(manifest: Manifest) -> list[str]:
     """What a clean verdict does not cover."""
-    searched, lacking = manifest.notes["searched"], manifest.members.declared_group == ""
+    searched, samples = manifest.notes["searched"], manifest.members
+    lacking = (samples[declared_columns(samples)] == "").all(axis=1)
     which = "" if lacking.all() else f" for {counted(int(lacking.sum()), 'sample')}"
     gaps = {
         "the search for edited copies is off": not searched.get("near", True),

@@ -22,7 +22,7 @@ def aggregate(task: Task, split: Split, rows: pd.DataFrame) -> Scores:
         final = task.aggregate(rows[rows.fold.isin(split.final_folds)])
         metrics = final.metrics | {"folds": scores.metrics["folds"]}
         order = {name: role["domain"] for name, role in roles.items()}
-        return _over_steps(task, replace(scores, metrics=metrics, cases=final.cases), rows, order)
+        return _over_steps(task, replace(final, metrics=metrics, rows=scores.rows), rows, order)
     return scores
 
 
@@ -52,6 +52,7 @@ def _over_steps(task: Task, scores: Scores, rows: pd.DataFrame, order: dict[str,
     grid, steps = table.to_numpy(), {}
     for at, name in enumerate(order):
         lost = [grid[old:at, old].max() - grid[at, old] for old in range(at)]
+        scores.metrics["folds"][name][task.metric] = grid[at].mean()
         steps[name] = {
             "seen": grid[at, : at + 1].mean(),
             "unseen": grid[at, at + 1 :].mean() if at + 1 < len(grid) else None,

@@ -34,7 +34,10 @@ def write(benchmark: Benchmark, out: Path) -> None:
     )
     ending, channels = (".nii.gz", _channels(manifest)) if is_3d else (".png", ["R", "G", "B"])
     # It wants the name `background` for 0, and ignored pixels right after the last class.
-    labels = {"background": 0, **dict(list(manifest.class_ids.items())[1:])}
+    names = [
+        f"{n} {at}" if n in ("background", "ignore") else n for n, at in manifest.class_ids.items()
+    ]
+    labels = {name: at for at, name in enumerate(["background", *names[1:]])}
     ignore = len(labels)
     labels |= {"ignore": ignore} if (manifest.areas.class_id == IGNORE).any() else {}
     titles = plain_names(list(benchmark.split.folds))

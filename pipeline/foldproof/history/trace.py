@@ -35,7 +35,7 @@ def trace(project: Project, name: str, result: str = BASELINE) -> None:
             print(f"{'' if number else link:12}{line}")
     if broken:
         raise CheckError(
-            f"The metrics are stale or altered: the chain is broken at {', '.join(broken)}."
+            f"The metrics are stale or altered. The chain is broken at: {', '.join(broken)}."
         )
     print("Every link that is here holds.")
 
@@ -46,8 +46,8 @@ class Chain:
         self._folder = self._project.result(benchmark.name, result)
         if not (path := self._folder / "provenance.json").is_file():
             raise CheckError(
-                f"Expected {path}, found nothing: the last run failed or never ended, and any "
-                "metrics are stale. Run `dvc repro`, or `foldproof score` for a named result."
+                f"Expected {path}, found nothing: no run has ended yet, or the last one failed "
+                "and any metrics are stale. Run `dvc repro`, or `score` for a named result."
             )
         self._stored = read_json(path)
 
@@ -193,6 +193,6 @@ def _altered(files: Sequence[RawFile | MaskFile]) -> list[Path]:
     for file in files:
         try:
             file.verify()
-        except (CheckError, OSError):
+        except (FoldproofError, OSError):
             altered.append(file.path)
     return altered

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.errors import UnreadableError
+from foldproof.errors import InputError, UnreadableError
 from foldproof.manifest.labels import Labels
 from foldproof.manifest.settings import DatasetSettings
 from foldproof.media import medium_named
 from foldproof.media.base import Examined, Job
 from foldproof.media.contents import content_writer
 from foldproof.parallel import map_chunks
+from foldproof.text import some_of
 
 
 def with_contents(labels: Labels, settings: DatasetSettings, raw: Path, folder: Path) -> Labels:
@@ -44,6 +45,13 @@ def with_contents(labels: Labels, settings: DatasetSettings, raw: Path, folder: 
     samples = samples.drop(columns=["err", *blank], errors="ignore").join(records)
     samples["sample_id"] += samples.pop("piece")
     samples = samples.sort_values("sample_id", ignore_index=True)
+    if (samples.err != "").all():
+        reasons = (
+            f"{row.sample_id} ({row.err})" for row in samples.drop_duplicates("err").itertuples()
+        )
+        raise InputError(
+            f"Expected {medium.noun}s that can be used, found none: {some_of(reasons)}."
+        )
     medium.settle(samples[(samples.err == "") & (samples.excluded == "")])
     notes = {"shared_files": labels.notes.get("shared_files", {}) | shared} if shared else {}
     return labels.changed(notes, samples=samples)

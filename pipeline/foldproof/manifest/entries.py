@@ -6,7 +6,7 @@ from foldproof.errors import InputError
 from foldproof.manifest.settings import DatasetSettings
 from foldproof.names import usual_spellings
 from foldproof.parts import PART_NAMES
-from foldproof.sources.base import Found
+from foldproof.sources.base import Entry, Found
 from foldproof.sources.walk import RawFolder
 from foldproof.text import some_of
 
@@ -17,7 +17,9 @@ def gather(settings: DatasetSettings, found: list[Found], raw: RawFolder) -> pd.
     """One row for each entry, indexed and sorted by sample id."""
     _require_alike(found)
     samples = pd.concat(
-        pd.DataFrame(each.entries).assign(source=source.label_in_tables, yields=source.fills_in)
+        pd.DataFrame(each.entries, columns=Entry._fields).assign(
+            source=source.label_in_tables, yields=source.fills_in
+        )
         for source, each in zip(settings.used_sources, found, strict=True)
     ).reset_index(drop=True)
     details = pd.DataFrame([each or {} for each in samples.pop("details")], samples.index)

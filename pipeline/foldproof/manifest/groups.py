@@ -8,11 +8,11 @@ import pandas as pd
 from foldproof.errors import InputError
 from foldproof.links.groups import components
 from foldproof.names import usual_spellings
-from foldproof.sources.roles import ENTITY
+from foldproof.sources.roles import ENTITY, FILE_ID, ORIGINAL_ID
 from foldproof.text import counted, some_of
 
 
-def merged_groups(own: pd.Series, listed: dict[str, str], path: Path) -> list[str]:
+def _merged_groups(own: pd.Series, listed: dict[str, str], path: Path) -> list[str]:
     for sample_id, group in own[own != ""].items():
         if listed.get(sample_id, group).casefold() != group.casefold():
             raise InputError(
@@ -26,16 +26,30 @@ def entity_columns(samples: pd.DataFrame) -> list[str]:
     return [name for name in samples if name.startswith(ENTITY)]
 
 
+def declared_columns(samples: pd.DataFrame) -> list[str]:
+    """Those that hold the user's own ids, with the first kind first."""
+    if kinds := entity_columns(samples):
+        return [name for name in kinds if name not in (FILE_ID, ORIGINAL_ID)]
+    return ["declared_group"]
+
+
+def with_listed_groups(samples: pd.DataFrame, listed: dict[str, str], path: Path) -> pd.DataFrame:
+    """groups.csv fills in the first kind of id."""
+    kinds = [name for name in declared_columns(samples) if name in samples] or [f"{ENTITY}group"]
+    own = samples.get(kinds[0], pd.Series("", samples.index))
+    return samples.assign(**{kinds[0]: _merged_groups(own, listed, path)})
+
+
 def with_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFrame:
-    """`group` becomes `declared_group`. Samples that share an id of any kind share that."""
-    own, samples = samples.group, samples.drop(columns="group")
-    if not (kinds := entity_columns(samples)):
-        return samples.assign(declared_group=scoped_groups(own, samples.domain_id, scope))
-    if (own != "").any():
-        samples.insert(samples.columns.get_loc(kinds[0]), f"{ENTITY}group", own)
+    """Samples that share an id of any kind share a `declared_group`."""
+    kinds = entity_columns(samples)
+    if not {FILE_ID, ORIGINAL_ID} & set(kinds) and ((samples[kinds] != "").sum(axis=1) <= 1).all():
+        # With one id a sample, sources may call it what they like.
+        own = sum((samples[kind] for kind in kinds), pd.Series("", samples.index))
+        groups = scoped_groups(own, samples.domain_id, scope)
+        return samples.drop(columns=kinds).assign(declared_group=groups)
     ids = {
-        kind: scoped_groups(samples[kind], samples.domain_id, scope or "global")
-        for kind in entity_columns(samples)
+        kind: scoped_groups(samples[kind], samples.domain_id, scope or "global") for kind in kinds
     }
     named = pd.concat(
         (kind.removeprefix(ENTITY) + " " + each.reset_index(drop=True))[

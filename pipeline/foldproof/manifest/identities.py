@@ -14,10 +14,9 @@ def with_identities(
     samples: pd.DataFrame, identities: Identities, scope: str | None
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The samples, and the reason for leaving some out."""
-    keys = samples.label.map({name: name_key(name) for name in samples.label.unique()})
+    keys = samples.label.map({name: _key(name) for name in samples.label.unique()})
     is_junk, is_distractor = (
-        keys.isin([name_key(name) for name in names])
-        for names in (identities.junk, identities.distractors)
+        keys.isin(list(map(_key, names))) for names in (identities.junk, identities.distractors)
     )
     reasons = dict.fromkeys(samples.index[samples.label == ""], "no class")
     people = samples.label.mask(is_junk | is_distractor, "")
@@ -26,8 +25,12 @@ def with_identities(
     people = scoped_groups(
         people, samples.domain_id, scope or (None if has_outer_level else "global")
     )
-    has_other_ids = entity_columns(samples) or (samples.group != "").any()
-    column = f"{ENTITY}identity" if has_other_ids else "group"
-    samples = samples.assign(label=people, tracklet=samples.get("tracklet", ""), **{column: people})
-    samples.loc[people == "", ["group", *entity_columns(samples)]] = ""
+    samples = samples.assign(label=people, tracklet=samples.get("tracklet", ""))
+    samples[f"{ENTITY}identity"] = people
+    samples.loc[people == "", entity_columns(samples)] = ""
     return samples, reasons | dict.fromkeys(samples.index[is_junk], JUNK)
+
+
+def _key(name: str) -> str:
+    """YAML reads 0000 without quotes as 0."""
+    return name.lstrip("0") or "0" if name.isdecimal() else name_key(name)

@@ -19,14 +19,14 @@ from foldproof.manifest.curated import (
     read_verdicts,
 )
 from foldproof.manifest.entries import gather
-from foldproof.manifest.groups import merged_groups, with_declared_groups
+from foldproof.manifest.groups import with_declared_groups, with_listed_groups
 from foldproof.manifest.identities import with_identities
 from foldproof.manifest.settings import DatasetSettings
 from foldproof.media import medium_of
 from foldproof.readers.ids import IdFinder
 from foldproof.sources.base import Found, NoFilesError
 from foldproof.sources.patterns import Pattern
-from foldproof.sources.roles import ENTITY
+from foldproof.sources.roles import ENTITY, FILE_ID
 from foldproof.sources.walk import RawFolder
 from foldproof.text import some_of
 
@@ -95,14 +95,16 @@ def label_entries(
     unknown_rows: list[str] = []
     if curated.groups:
         groups, unknown_rows = read_groups(curated.groups, finder)
-        samples["group"] = merged_groups(samples.group, groups, curated.groups)
+        samples = with_listed_groups(samples, groups, curated.groups)
     reasons: dict[str, str] = {}
     scope = settings.group_scope or (None if medium == "image" else "global")
     if settings.identities:
         samples, reasons = with_identities(samples, settings.identities, scope)
         scope = "global"
+    else:
+        samples = samples.rename(columns={"tracklet": f"{ENTITY}tracklet"})
     if settings.signal.window:
-        samples[f"{ENTITY}recording"] = samples.get(f"{ENTITY}recording", samples.index)
+        samples[FILE_ID] = samples.index
 
     labels, notes = samples.pop("label"), _notes(settings, found, raw, samples)
     if target == "classes":
@@ -138,6 +140,7 @@ def _notes(
         "ignored_images": [path for path in unexpected if medium_of([path]) == medium],
         "unused_columns": sorted({name for each in found for name in each.unused_fields}),
         **({"medium": medium} if medium != "image" else {}),
+        **({"value_columns": list(found[0].value_columns)} if found[0].value_columns else {}),
         **({"identities": True} if settings.identities else {}),
         # Their hashes are taken when they are converted.
         **({"shared_files": dict.fromkeys(sorted(shared), "")} if shared else {}),

@@ -29,7 +29,7 @@ class Identities(Settings):
     """Its presence says that each class is a person. These are the names that are no person."""
 
     distractors: Names = Field(default_factory=list)
-    junk: Names = Field(default_factory=list)
+    junk: Names = Field(default_factory=lambda: ["-1"])
 
 
 class DatasetSettings(Settings):

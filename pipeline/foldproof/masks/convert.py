@@ -161,7 +161,7 @@ def _refuse_guesses(results: dict[str, Converted]) -> None:
             f"Expected a class for every value of the masks, found {counted(len(unknown), 'mask')} "
             f"with others [unmapped-value]: {_listed(unknown)}. Add the classes to `classes`, or "
             "give each value a class or `ignore` in the source's `mask_values`, or each name in "
-            "its `class_map`."
+            "its `class_map`. Hundreds of values mean that masks were resized smoothly."
         )
     labels = {name: each.labels for name, each in results.items() if each.labels}
     several = {name: found for name, found in labels.items() if len(found) > 1}
@@ -173,7 +173,8 @@ def _refuse_guesses(results: dict[str, Converted]) -> None:
         raise InputError(
             "Expected two-valued masks with one label, found several labels [several-labels]: "
             f"{_listed(several)}. Say what each value means on the source in params.yaml, such as "
-            "`mask_values: {0: background, 1: lesion, 2: lesion, 255: ignore}`."
+            "`mask_values: {0: background, 1: lesion, 2: lesion, 255: ignore}`. For many classes, "
+            "list the dataset's `classes` in the order of their ids, or give a `colour_table`."
         )
 
 

@@ -47,4 +47,7 @@ def _as_runs(shape: Any, height: int, width: int) -> dict[str, Any]:
     is_listed = isinstance(shape["counts"], list)
     if shape["size"] != [height, width] or (is_listed and sum(shape["counts"]) != height * width):
         raise ValueError
+    # Runs that end too early would leave the rest of the mask as it lay in memory.
+    if not is_listed and runs.encode(runs.decode(shape))["counts"].decode() != shape["counts"]:
+        raise ValueError
     return runs.frPyObjects(shape, height, width) if is_listed else shape

@@ -19,6 +19,9 @@ MAX_VALUES = 500_000_000
 _TOO_LONG = f"longer than the limit of {MAX_VALUES:,} values"
 _TIME = re.compile(r"(?:t|time|timestamp|datetime|seconds)(?:_?[(\[]?(s|ms|us|ns)[)\]]?)?")
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_NO_CHANNEL = re.compile(r"(class|label|activity|target|subject|patient|user)(_?id|_name)?")
+# In a channel's usual steps.
+_LONGEST_GAP = 10
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?|nan?", re.IGNORECASE)
 
 
@@ -34,15 +37,17 @@ class Recording(NamedTuple):
         return cls(values, [str(number) for number in range(values.shape[1])], rate)
 
 
-def read_recording(path: Path, data: bytes, wanted: list[str] | None) -> Recording:
-    """Of a table, only the `wanted` channels need be numbers."""
+def read_recording(
+    path: Path, data: bytes, wanted: list[str] | None, rate: float | None = None
+) -> Recording:
+    """Of a table, only the `wanted` channels need be numbers. `rate` is what its source says."""
     if not data:
         raise UnreadableError("empty file")
     if path.name.lower().endswith(SOUND_SUFFIXES):
         return _sound(data)
     if path.name.lower().endswith(ARRAY_SUFFIXES):
         return _array(data)
-    return _table(path, wanted)
+    return _table(path, wanted, rate)
 
 
 def _sound(data: bytes) -> Recording:
@@ -73,26 +78,30 @@ def _array(data: bytes) -> Recording:
     return Recording.of(values if len(values) > values.shape[1] else values.T)
 
 
-def _table(path: Path, wanted: list[str] | None) -> Recording:
+def _table(path: Path, wanted: list[str] | None, rate: float | None) -> Recording:
     lines = [line for line in read_text(path).split("\n", 20)[:20] if line.strip(",;\t| ")]
     separator = next((sign for sign in "\t;|," if lines and sign in lines[-1]), ",")
     cells = [[cell.strip(' "') for cell in line.split(separator)] for line in lines]
-    # The header is the last line without numbers that comes before the first with some.
+    # The header comes before the first numbers. It names a time, or else is the widest line.
     worded = [not any(map(_NUMBER.fullmatch, each)) for each in cells]
     if all(worded):
         raise UnreadableError("no values")
     if first := worded.index(False):
-        rows = read_table(path, {ANY: [column_key(max(cells[first - 1][::-1], key=len))]})
+        above = [[column_key(cell) for cell in each if cell] for each in cells[:first]]
+        header = max(
+            above[::-1], key=lambda each: (any(map(_TIME.fullmatch, each)), len(set(each)))
+        )
+        rows = read_table(path, {ANY: [max(header, key=len, default="")]})
     else:
         rows = read_table(path, {}, [f"column {number}" for number in range(len(cells[0]))])
     time = next((name for name in rows[0].cells if _TIME.fullmatch(name)), None)
     if time and {"channel", "value"} <= rows[0].cells.keys():
         long = {"channel": [column_key(row.cells["channel"]) for row in rows]}
         values = number_columns(rows, ["value"], path, may_lack=True)[:, 0]
-        table = pd.DataFrame(long | {"value": values}, _seconds(rows, time, path))
+        table = pd.DataFrame(long | {"value": values}, _seconds(rows, time, path, rate))
         return _aligned({n: each.value for n, each in table.groupby("channel")}, wanted)
     names = [n for n in rows[0].cells if n != time and (wanted is None or n in wanted)]
-    if leaked := [name for name in names if name in ("class", "label", "activity")]:
+    if leaked := [name for name in names if _NO_CHANNEL.fullmatch(name)]:
         raise InputError(
             f"{path}: expected channels alone, found the column `{leaked[0]}`, which would give "
             "the class away. List the channels in the dataset's `signal.channels`."
@@ -100,10 +109,18 @@ def _table(path: Path, wanted: list[str] | None) -> Recording:
     values = number_columns(rows, names, path, may_lack=True)
     if time is None:
         return Recording(values, names)
-    return _aligned(dict(pd.DataFrame(values, _seconds(rows, time, path), names).items()), wanted)
+    seconds = _seconds(rows, time, path, rate)
+    if len(set(seconds)) < 0.75 * np.isfinite(values).sum(axis=0).max(initial=0):
+        if rate is None:
+            raise InputError(
+                f"{path}: expected a time for each value, found that many in `{time}` repeat. If "
+                "the values are evenly spaced, give the source its `rate`."
+            )
+        return Recording(values, names)
+    return _aligned(dict(pd.DataFrame(values, seconds, names).items()), wanted)
 
 
-def _seconds(rows: list[Row], column: str, path: Path) -> np.ndarray:
+def _seconds(rows: list[Row], column: str, path: Path, rate: float | None) -> np.ndarray:
     if not _NUMBER.fullmatch(rows[0].cells[column]):
         cells = pd.Series([row.cells[column] for row in rows])
         moments = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
@@ -114,10 +131,25 @@ def _seconds(rows: list[Row], column: str, path: Path) -> np.ndarray:
             )
         return (moments - moments.min()).dt.total_seconds().to_numpy()
     times = number_columns(rows, [column], path)[:, 0]
+    return (times - times.min()) / _PER_SECOND[_unit(times, column, path, rate)]
+
+
+def _unit(times: np.ndarray, column: str, path: Path, rate: float | None) -> str:
+    if (stated := _TIME.fullmatch(column)) and stated[1]:
+        return stated[1]
     # Counted from 1970, a time shows its unit by its size.
-    by_size = next((unit for unit in ("ns", "us", "ms") if times[0] > 1e8 * _PER_SECOND[unit]), "s")
-    stated = _TIME.fullmatch(column)
-    return (times - times.min()) / _PER_SECOND[(stated and stated[1]) or by_size]
+    for unit in (unit for unit in ("ns", "us", "ms", "s") if times[0] > 1e8 * _PER_SECOND[unit]):
+        return unit
+    step = float(np.median(steps)) if len(steps := np.diff(np.unique(times))) else 1
+    for unit in (u for u, count in _PER_SECOND.items() if rate and 0.5 < rate * step / count < 2):
+        return unit
+    # Whole steps may be milliseconds, and tiny ones from about 45,000 a spreadsheet's days.
+    if step >= 2 or (3e4 < times[0] < 6e4 and step < 1e-4):
+        raise InputError(
+            f"{path}: expected the unit of `{column}`, found steps of {step:g} without one. Give "
+            "the source its `rate`, or call the column such as `time_s` or `time_ms`."
+        )
+    return "s"
 
 
 def _aligned(channels: dict[str, pd.Series], wanted: list[str] | None) -> Recording:
@@ -135,5 +167,14 @@ def _aligned(channels: dict[str, pd.Series], wanted: list[str] | None) -> Record
     if not 2 <= count * len(known) <= MAX_VALUES:
         raise UnreadableError("its channels share no time" if count < 2 else _TOO_LONG)
     grid = start + np.arange(int(count)) / rate
-    values = [np.interp(grid, each.index, each) for each in known.values()]
-    return Recording(np.column_stack(values), list(known), rate)
+    return Recording(
+        np.column_stack([_at(grid, each) for each in known.values()]), list(known), rate
+    )
+
+
+def _at(grid: np.ndarray, channel: pd.Series) -> np.ndarray:
+    """NaN in a pause, where a line would be made up."""
+    steps = np.diff(channel.index)
+    within = steps[(np.searchsorted(channel.index, grid) - 1).clip(0, len(steps) - 1)]
+    is_known = within <= _LONGEST_GAP * np.median(steps)
+    return np.where(is_known, np.interp(grid, channel.index, channel), np.nan)

@@ -33,19 +33,29 @@ class Signal(Medium):
         listed = settings.channels if isinstance(settings.channels, list) else None
         wanted, data = listed and [column_key(name) for name in listed], job.bytes()
         if job.content is None:
-            recording = read_recording(job.path, data, wanted)
+            recording = read_recording(job.path, data, wanted, _stated_rate(job))
         else:
             recording = Recording.of(job.content[: _end(job.content), None])
         raw_rate = recording.rate or _stated_rate(job)
         values, channels = _chosen(recording, wanted, settings.channels == "mono", job)
-        values = _resampled(values, raw_rate, settings.rate, job)
+        is_known = np.isfinite(values).all(axis=1)
+        if not is_known.any() or not (settings.window or is_known.all()):
+            raise UnreadableError("pauses or missing values" if len(values) else "no values")
+        values = _resampled(
+            pd.DataFrame(values).ffill().bfill().to_numpy(), raw_rate, settings.rate, job
+        )
+        gaps, scale = np.append(0, (~is_known).cumsum()), len(is_known) / len(values)
         rates = {"rate": settings.rate or raw_rate, "raw_rate": raw_rate}
         columns = {name: f"{rate:g}" if rate else "" for name, rate in rates.items()}
         whole, window = Examined.of(data), settings.window or len(values)
-        if len(values) < window:
-            raise UnreadableError("shorter than one window")
         found = []
         for start in range(0, len(values) - window + 1, settings.hop or window):
+            first, last = (
+                int(start * scale),
+                min(len(is_known), int(np.ceil((start + window) * scale))),
+            )
+            if gaps[last] > gaps[first]:
+                continue
             converted = to_bytes(np.ascontiguousarray(values[start : start + window], np.float32))
             own = whole._replace(
                 likeness=hash_bytes(converted),
@@ -60,6 +70,8 @@ class Signal(Medium):
                 is_still = not np.ptp(values[start : start + window], axis=0).any()
                 own = own._replace(likeness=sha) if is_still else own
             found.append(own)
+        if not found:
+            raise UnreadableError("shorter than one window")
         return found
 
     def settle(self, samples: pd.DataFrame) -> None:
@@ -124,8 +136,8 @@ def _chosen(
             "Correct the dataset's `signal.channels`."
         )
     values = values[:, [names.index(name) for name in channels]].astype(np.float32)
-    if not values.size or not np.isfinite(values).all():
-        raise UnreadableError("missing values" if values.size else "no values")
+    if not values.size:
+        raise UnreadableError("no values")
     return (values.mean(axis=1, keepdims=True), ["mono"]) if is_mono else (values, channels)
 
 
@@ -137,7 +149,7 @@ def _resampled(values: np.ndarray, rate: float | None, to: float | None, job: Jo
             f"{job.path}: expected its rate, to resample it to {to:g}, found none. Give the source "
             "a `rate`, or its table a `rate` column."
         )
-    if not 1e-3 <= to / rate <= min(1e3, MAX_VALUES / values.size):
+    if not 1e-3 <= to / rate <= min(100, MAX_VALUES / values.size):
         raise UnreadableError(f"its rate of {rate:g} is too far from {to:g}")
     from scipy.signal import resample_poly
 

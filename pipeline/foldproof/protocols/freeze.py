@@ -46,7 +46,8 @@ def settle_split(
     if known not in (None, split.fingerprint):
         raise CheckError(
             f"Expected the frozen split {path}, found it gone [split-deleted], and today's inputs "
-            "draw another. Restore the file, or set the next `split.version`."
+            "draw another. Restore the file, or set the next `split.version`. To start afresh, "
+            "remove the benchmark's folder in metrics/."
         )
     # An unchanged draft keeps its bytes, creation time included.
     unchanged = path.exists() and _is_intact_copy(path, split)

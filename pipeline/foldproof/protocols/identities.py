@@ -76,6 +76,11 @@ class Identities(Protocol):
         """The download's own test part stays whole."""
         samples, rule = pool.samples, self.frames
         frames = samples[~samples.split.isin(TEST_ROLES)] if self.test == "source" else samples
+        if rule.min_sharpness > frames.sharpness.max():
+            raise InputError(
+                f"split.frames.min_sharpness: expected at most {frames.sharpness.max():g}, that of "
+                f"the sharpest frame, found {rule.min_sharpness:g}. Lower it."
+            )
         pool = pool.without(frames.index[frames.sharpness < rule.min_sharpness], "blurred frame")
         frames = frames[(frames.sharpness >= rule.min_sharpness) & (frames.person != "")]
         if rule.stride == 1 and rule.cap is None:

@@ -27,7 +27,7 @@ SYNONYMS = {
     "mask": ("mask", "mask_path", "mask_file", "annotation"),
     "group": (
         "group",
-        *(f"{kind}{end}" for kind in ("patient", "subject", "video") for end in ("", "_id")),
+        *(f"{kind}{end}" for kind in ("patient", "subject", "video") for end in ("", "_id", "id")),
         "group_id",
     ),
 }
@@ -43,7 +43,12 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def read_table(path: Path, required: Required, names: Sequence[str] | None = None) -> list[Row]:
+def read_table(
+    path: Path,
+    required: Required,
+    names: Sequence[str] | None = None,
+    advice: str = "Add the header, or rename its columns.",
+) -> list[Row]:
     """Rows by column key. `required` gives, for each needed column, the names it may have.
 
     The first of those names that the header holds is renamed to the needed column. `names` are
@@ -67,7 +72,7 @@ def read_table(path: Path, required: Required, names: Sequence[str] | None = Non
         found = ", ".join(names or ())
         raise InputError(
             f"{path}: expected a header with {wanted}, found {repr(found) if found else 'no text'}."
-            " Add the header, or rename its columns."
+            f" {advice}"
         )
     padding, own_names = [""] * len(header), [column_key(name) for name in names or ()]
     return [

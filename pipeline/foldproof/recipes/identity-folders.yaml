@@ -2,7 +2,7 @@ summary: Your <camera>/<identity>/ folders, with half of the people as the test
 dataset:
   sources:
     - {images: "{camera}/{class}/*"}
-  identities: {distractors: [], junk: []}
+  identities: {distractors: [], junk: ["-1"]}
 benchmark:
   task: re-identification
   split:

@@ -44,7 +44,7 @@ def render_page(subject: Subject) -> str:
     samples = with_linked_sets(manifest)
     previews = Previews(manifest, subject.root, subject.converted)
     readable = samples[samples.err == ""]
-    counted = samples[["domain_id", "class_name"]]
+    counted = samples[["sample_id", "domain_id", "class_name"]]
     placed = {
         name: place(counted, folds[name]).astype({"part": str})
         for name in list(folds)[:_MOST_FOLDS]
@@ -65,7 +65,7 @@ def render_page(subject: Subject) -> str:
         link_lines=describe_links(manifest),
         strips={"copies": largest_sets(samples, "picture"), "frames": largest_sets(samples, "run")},
         counts={
-            name: _count_tables(rows)
+            name: _count_tables(rows, manifest)
             for name, rows in (placed or {"": readable.assign(part="samples")}).items()
         },
         profiles=[
@@ -98,12 +98,19 @@ def _score_tables(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     return {title: rows for title, rows in tables.items() if rows}
 
 
-def _count_tables(placed: pd.DataFrame) -> dict[str, dict[str, dict[str, int]]]:
-    tables = {}
-    for title, column in (("Domain", "domain_id"), ("Class", "class_name")):
-        if (placed[column] != "").any() and placed[column].nunique() <= 10 * _MOST_ROWS:
-            table = placed.groupby([column, "part"]).size().unstack(fill_value=0)
-            tables[title] = table[placed.part.unique()].to_dict("index")
+def _count_tables(placed: pd.DataFrame, manifest: Manifest) -> dict[str, dict[str, dict[str, int]]]:
+    """An image counts for each class in its mask, and a box for its own."""
+    shown, tables = placed, {}
+    if manifest.target in ("masks", "boxes"):
+        rows = manifest.contents if manifest.boxes is None else manifest.boxes
+        names = rows.class_id.map(manifest.classes.canonical_name)
+        shown = rows.assign(class_name=names).merge(placed[["sample_id", "part"]])
+    for title, rows, column in (("Domain", placed, "domain_id"), ("Class", shown, "class_name")):
+        if (rows[column] != "").any() and rows[column].nunique() <= 10 * _MOST_ROWS:
+            table = rows.groupby([column, "part"]).size().unstack(fill_value=0)
+            tables[title] = table.reindex(columns=placed.part.unique(), fill_value=0).to_dict(
+                "index"
+            )
     return tables
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageOps
 
-from foldproof.errors import CheckError, UnreadableError
+from foldproof.errors import FoldproofError, UnreadableError
 from foldproof.manifest.tables import Manifest
 from foldproof.overlays import Overlay
 
@@ -32,7 +32,7 @@ class Previews:
         try:
             [file] = self._manifest.files([sample_id], *self._folders)
             shown = self._manifest.medium.preview(file, getattr(overlay, "slice", None))
-        except (OSError, UnreadableError, CheckError):
+        except (OSError, UnreadableError, FoldproofError):
             return Preview()
         if not isinstance(shown, Image.Image):
             return Preview(text=shown or "")

@@ -70,6 +70,8 @@ def describe_labels(labels: Labels) -> str:
                 else "without a group id"
             )
             lines.append(f"  {counted(lacking, 'sample')} {why}")
+    if columns := notes.get("value_columns"):
+        lines.append(f"  {counted(len(columns), 'column')} of values: {some_of(columns, 20)}")
     if notes["unused_columns"]:
         lines.append(f"  columns not used: {some_of(notes['unused_columns'], 20)}")
     return "\n".join(lines)

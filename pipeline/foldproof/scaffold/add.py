@@ -84,7 +84,11 @@ def add_dataset(
         labels = label_entries(settings, found, raw, Curated.inside(curated))
         print(describe_labels(labels))
         settle_class_sets(labels, settings.class_sets, curated)
-        folds = benchmarks.get(name, {}).get("split", {}).get("folds")
+        split = benchmarks.get(name, {}).get("split", {})
+        is_drawn = split.get("protocol") in ("holdout", "k-fold") and split.get("test") != "source"
+        if is_drawn and (labels.samples.split == "test").any():
+            print("note: its own test part is not used. `--set split.test=source` would use it.")
+        folds = split.get("folds")
         for fold, classes in folds.items() if isinstance(folds, dict) else ():
             print(f"  {fold} tests {some_of(as_list(classes), 10)}")
     except InputError as error:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -22,14 +23,13 @@ Target = Literal["classes", "masks", "boxes"]
 class Entry(NamedTuple):
     """`marks` are what has been read of its annotation, and `content` its cell in a table.
 
-    `details` become further columns of the manifest.
+    `details` become further columns of the manifest, among them one for each kind of id.
     """
 
     sample_id: str
     rel_path: str
     domain: tuple[str, ...]
     label: str
-    group: str
     split: str
     annotation: str = ""
     marks: Any = None
@@ -58,6 +58,7 @@ class Found:
     medium: MediumName = "image"
     shared_files: Collection[str] = ()
     classes: Mapping[str, int | None] = field(default_factory=dict)
+    value_columns: Collection[str] = ()
 
 
 class Source(Settings):
@@ -89,6 +90,16 @@ class Source(Settings):
         found = (to for key, to in self.class_map.items() if name_key(key) == name_key(name))
         meant = self.class_map.get(name) or next(found, name)
         return IGNORED if name_key(meant) == IGNORED else meant
+
+    def require_known(self, names: Collection[str]) -> None:
+        """A key of `class_map` may be for data that is not here, unless it looks mistyped."""
+        keys, known = set(map(name_key, self.class_map)), {name_key(name): name for name in names}
+        for key in (key for key in self.class_map if name_key(key) not in known):
+            if near := get_close_matches(name_key(key), sorted(known.keys() - keys), 1, 0.75):
+                raise InputError(
+                    f"params.yaml: expected one of the source's names in `class_map`, found "
+                    f"'{key}'. Did you mean '{known[near[0]]}'? If not, remove it."
+                )
 
     @abstractmethod
     def read(self, raw: RawFolder, curated: Path) -> Found: ...

@@ -1,9 +1,11 @@
 """The `boxes` layout: images, with VOC's XML, YOLO's text, COCO's JSON or a table of boxes."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from posixpath import dirname
 from typing import Literal, NamedTuple
 
 from foldproof.boxes import Marked
@@ -15,10 +17,12 @@ from foldproof.errors import InputError
 from foldproof.masks import IGNORED
 from foldproof.parts import part_of
 from foldproof.readers.ids import TABLE_SUFFIXES, suffix_of
-from foldproof.sources.base import Found
+from foldproof.readers.tables import SYNONYMS
+from foldproof.sources.base import ONE_DOMAIN, Entry, Found
 from foldproof.sources.files import FilesSource, paired
 from foldproof.sources.listings import Listing, coco_files
 from foldproof.sources.patterns import Located, Match, Pattern, located
+from foldproof.sources.roles import ORIGINAL_ID, id_column
 from foldproof.sources.walk import RawFolder
 from foldproof.text import some_of
 
@@ -27,13 +31,13 @@ _KIND_FOLDER = re.compile(r"(?i)(?<![^/])(images?|imgs?|jpegimages|labels?|annot
 
 
 class _Read(NamedTuple):
-    """`absent` stands for an image that no annotation names, where the format gives it one."""
+    """`omits_empty` says that the format need not name an image without objects."""
 
     of: dict[str, tuple[str, Marked]]
     orphans: list[str]
     shared_files: list[str]
     classes: dict[str, int | None]
-    absent: Marked | None = None
+    omits_empty: bool = False
 
 
 class BoxesSource(FilesSource):
@@ -70,14 +74,25 @@ class BoxesSource(FilesSource):
                 f"{raw.root}: expected .xml, .txt, .json or .csv files of one kind at "
                 f"'{self.boxes}', found {some_of(sorted(suffixes))}. End `boxes` with a suffix."
             )
+        marks = {image: marked for image, (_, marked) in read.of.items()}
+        self.require_known(
+            {*read.classes, *(b.name for each in marks.values() for b in each.boxes)}
+        )
+        # An image without objects may be left out, but not all those of a folder.
+        labelled = {dirname(image) for image in marks} if read.omits_empty else set()
         mapped, entries = cache(self.mapped), []
         for entry in found.entries:
-            name, marked = read.of.get(entry.rel_path, ("", read.absent))
+            absent = Marked([]) if dirname(entry.rel_path) in labelled else None
+            name, marked = read.of.get(entry.rel_path, ("", absent))
             if marked:
                 boxes = [box._replace(name=mapped(box.name)) for box in marked.boxes]
                 marked = marked._replace(boxes=[box for box in boxes if box.name != IGNORED])
-            part = entry.split or part_of(re.sub(r"\d+/", "/", entry.rel_path))
-            entries.append(entry._replace(annotation=name, marks=marked, split=part))
+            entries.append(
+                _with_roles(entry, marked.cells if marked else {})._replace(
+                    annotation=name, marks=marked
+                )
+            )
+        columns = {name for each in marks.values() for name in each.cells}
         classes = {mapped(n): id_ for n, id_ in read.classes.items() if mapped(n) != IGNORED}
         return replace(
             found,
@@ -86,6 +101,7 @@ class BoxesSource(FilesSource):
             orphans=read.orphans,
             shared_files=list(filter(None, read.shared_files)),
             classes=classes,
+            unused_fields=sorted(columns - {*SYNONYMS["group"], "split", "domain"}),
         )
 
     def _from_tables(self, files: list[Located], images: dict[str, Match]) -> _Read:
@@ -94,31 +110,28 @@ class BoxesSource(FilesSource):
             for written, marked in read_box_table(file.path, self.convention).items():
                 listing.add(file, written, marked)
         listing.require_any(files)
-        return _Read(listing.of, listing.orphans, [f.in_raw for f in files], {}, Marked([]))
+        return _Read(listing.of, listing.orphans, [f.in_raw for f in files], {}, omits_empty=True)
 
     def _one_for_each(
         self, images: dict[str, Match], raw: RawFolder, curated: Path, is_yolo: bool
     ) -> _Read:
         files = Pattern(self.boxes).matches(raw.files)
         own = paired(raw, "boxes", _without_kind_folders(images), _without_kind_folders(files))
-        folders = {path.rpartition("/")[0] for path in own.values()} - {""}
+        folders, stems = set(map(dirname, own.values())) - {""}, {Path(p).stem for p in images}
         orphans = [
             path
             for path in sorted(files.keys() - own.values())
-            if path.rpartition("/")[0] in folders and Path(path).name.lower() not in NAME_FILES
+            if (dirname(path) in folders or Path(path).stem in stems)
+            and Path(path).name.lower() not in NAME_FILES
         ]
         if not is_yolo:
             return _Read({k: (v, read_voc(raw.root / v)) for k, v in own.items()}, orphans, [], {})
         names, shared = self._yolo_names(raw, curated)
         of = {image: (path, read_yolo(raw.root / path, names)) for image, path in own.items()}
-        # YOLO leaves out the file of an image without objects, but not those of a whole folder.
-        labelled = {image.rpartition("/")[0] for image in own}
-        of |= {
-            image: ("", Marked([]))
-            for image in images.keys() - own.keys()
-            if image.rpartition("/")[0] in labelled
-        }
-        return _Read(of, orphans, shared, dict.fromkeys(names.values()))
+        # Without names, a class keeps its number, even where a lower one is never used.
+        used = (int(box.name) + 1 for _, each in of.values() for box in each.boxes)
+        classes = names.values() or map(str, range(max(used, default=0)))
+        return _Read(of, orphans, shared, dict.fromkeys(classes), omits_empty=True)
 
     def _yolo_names(self, raw: RawFolder, curated: Path) -> tuple[dict[int, str], list[str]]:
         if isinstance(self.names, list):
@@ -132,6 +145,20 @@ class BoxesSource(FilesSource):
                 f"{some_of(file.path for file in files)}. Name the right one with `names`."
             )
         return lists[0] if lists else {}, [file.in_raw for file in files]
+
+
+def _with_roles(entry: Entry, cells: Mapping[str, str]) -> Entry:
+    """What a table of boxes says of an image, and what its path does."""
+    details = {id_column(name): cells[name] for name in SYNONYMS["group"] if name in cells}
+    # Roboflow names the variants that it makes of a picture after that picture.
+    if variant := re.fullmatch(r"(.+)\.rf\.\w+", Path(entry.rel_path).stem):
+        details[ORIGINAL_ID] = variant[1]
+    is_placed = entry.domain != (ONE_DOMAIN,) or not cells.get("domain")
+    return entry._replace(
+        details=details | {**(entry.details or {})},
+        domain=entry.domain if is_placed else (cells["domain"].replace("/", "_"),),
+        split=entry.split or cells.get("split") or part_of(re.sub(r"\d+/", "/", entry.rel_path)),
+    )
 
 
 def _from_coco(files: list[Located], images: dict[str, Match]) -> _Read:

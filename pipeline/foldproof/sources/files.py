@@ -18,6 +18,8 @@ from foldproof.sources.patterns import Match, Pattern, located, matching, pair
 from foldproof.sources.roles import Roles
 from foldproof.sources.walk import RawFolder
 
+_FEW_FILES = 9
+
 
 class FilesSource(Source):
     """With `lists`, the samples are those that the download's own list files name."""
@@ -37,7 +39,14 @@ class FilesSource(Source):
     def read(self, raw: RawFolder, curated: Path) -> Found:
         medium = self._medium(raw)
         roles = self._roles(medium)
+        if not any(map(Pattern(self.images).match, raw.files)):
+            matching(raw, "images", self.images, is_image, NoFilesError)
         masks = {key: matching(raw, key, text, is_annotation) for key, text in self._masks.items()}
+        if medium != "image" and (self.ignore_masks or self.valid_masks):
+            raise InputError(
+                f"params.yaml: expected images beside `ignore_masks` or `valid_masks`, found "
+                f"{medium}s. Mark such voxels with a value that `mask_values` ignores."
+            )
         taken = {path for each in masks.values() for path in each}
         suffixes = suffixes_of(medium)
 
@@ -64,8 +73,10 @@ class FilesSource(Source):
         pattern = Pattern(self.images)
         if self.input or any(map(pattern.match, filter(is_image, raw.files))):
             return self.input or "image"
-        is_stated = medium_of([self.images], True) is not None
-        return medium_of(pattern.matches(raw.files), is_stated) or "image"
+        fitting = pattern.matches(raw.files)
+        # A few notes or lists are no dataset, unless the pattern asks for them.
+        may_be_text = medium_of([self.images], True) is not None or len(fitting) > _FEW_FILES
+        return medium_of(fitting) or medium_of(fitting, may_be_text) or "image"
 
     def _annotated(
         self,
@@ -102,6 +113,7 @@ class FilesSource(Source):
             paired(raw, key, images, masks[key]) if key in masks else {}
             for key in ("ignore_masks", "valid_masks")
         )
+        self.require_known(legend.values())
         names = {value: (name, self.mapped(name)) for value, name in legend.items()}
         entries = [
             each._replace(
@@ -148,9 +160,7 @@ class FilesSource(Source):
                         f"'{name}' fits several. Give --from a folder that holds one dataset."
                     )
                 # A listed file that is not there becomes an error row of the manifest.
-                absent = [
-                    Entry(n, n, entries[0].domain, "", "", "") for n in lines.missing.values()
-                ]
+                absent = [Entry(n, n, entries[0].domain, "", "") for n in lines.missing.values()]
                 for entry in (*(by_id[id_] for id_ in lines.ids), *absent):
                     first = listed.setdefault(entry.sample_id, entry._replace(split=part))
                     if first.split != part:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foldproof.errors import InputError
-from foldproof.readers.ids import composed, without_suffix
+from foldproof.readers.ids import composed, is_image, without_suffix
 from foldproof.readers.tables import column_key
 from foldproof.sources.roles import FIELD
 from foldproof.sources.walk import RawFolder
@@ -109,7 +109,8 @@ def matching(
     if not (found := Pattern(pattern).matches(candidates)):
         folders = {path.rpartition("/")[0]: path for path in reversed(candidates or raw.files)}
         examples = some_of((f"'{path}'" for path in reversed(folders.values())), 3)
-        others = f"files such as {examples}" if examples else "no files"
+        kind = "images" if all(map(is_image, folders.values())) else "files"
+        others = f"{kind} such as {examples}" if examples else "no files"
         raise error(
             f"{raw.root}: expected {noun or key} at '{pattern}', found {others}. "
             f"Correct the folder, or the source's `{key}` pattern. Name what a subfolder is, "
@@ -146,6 +147,8 @@ def _keys(images: list[Match], masks: list[Match]) -> Iterator[list[list[str]]]:
         ["/".join([*(m.fields[n] for n in shared), *m.wildcards * by_wildcards]) for m in side]
         for side in (images, masks)
     ]
+    # nnU-Net ends a scan's name with its channel.
+    yield [[each.varying.removesuffix("_0000") for each in side] for side in (images, masks)]
     yield [_without_affixes([each.varying for each in side]) for side in (images, masks)]
     # Two downloads side by side differ in their first folder.
     yield [["/".join(m.fields[n] for n in shared) for m in side] for side in (images, masks)]

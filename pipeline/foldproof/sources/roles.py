@@ -15,13 +15,15 @@ from foldproof.text import suggestion
 FIELD = re.compile(r"\{([^{}/]+)\}")
 # Starts the name of a column that holds one of several kinds of id.
 ENTITY = "id:"
+# The ids that nobody declares: a window's recording, and the picture that a variant was made of.
+FILE_ID, ORIGINAL_ID = f"{ENTITY}file", f"{ENTITY}original"
 _DOMAIN_FIELDS = ("domain", "site", "camera")
 # Beside images, such a column more often names a model of scanner, or nothing to hold out.
 _MORE_DOMAIN_FIELDS = ("centre", "center", "hospital")
 _MORE_GROUP_FIELDS = tuple(
     f"{kind}{end}"
     for kind in ("speaker", "participant", "user", "author", "device", "recording")
-    for end in ("", "_id")
+    for end in ("", "_id", "id")
 )
 
 
@@ -48,20 +50,20 @@ class Roles:
         self._split = source.split or default("split", ("split",))
         groups = present(SYNONYMS["group"])
         if not is_image:
-            more = present(_MORE_GROUP_FIELDS)
-            groups += [each for each in more if each not in (*self._domain, self._label)]
+            groups += [each for each in present(_MORE_GROUP_FIELDS) if each not in self._domain]
         elif "group" in fields:
             groups = ["{group}"]
-        groups = groups if source.group is None else list(filter(None, as_list(source.group)))
-        self._group = groups[0] if len(groups) == 1 else ""
+        groups = [each for each in groups if each != self._label]
         details = {
             "tracklet": source.tracklet or default("tracklet", ("tracklet", "tracklet_id")),
             "rate": source.rate or "".join(present(() if is_image else ("rate",))),
-            **{ENTITY + _named(each): each for each in groups if len(groups) > 1},
         }
+        for template in groups if source.group in (None, "") else as_list(source.group):
+            kind = id_column("-".join(_pieces(template)[1::2]) or "group")
+            details[kind + "'" * (kind in details)] = template
         self._details = {name: template for name, template in details.items() if template}
 
-        templates = [*self._domain, self._id, self._label, self._group, self._split]
+        templates = [*self._domain, self._id, self._label, self._split]
         used = {name for each in (*templates, *details.values()) for name in _pieces(each)[1::2]}
         for name in sorted(used - set(fields)):
             raise InputError(
@@ -84,7 +86,6 @@ class Roles:
             rel_path=rel_path,
             domain=tuple(fill(level).replace("/", "_") for level in self._domain),
             label="" if label == IGNORED != written else label,
-            group=fill(self._group),
             split=fill(self._split),
             details={name: fill(template) for name, template in self._details.items()} or None,
         )
@@ -98,5 +99,5 @@ def _pieces(template: str) -> tuple[str, ...]:
     return tuple(pieces)
 
 
-def _named(template: str) -> str:
-    return "-".join(name.removesuffix("_id") for name in _pieces(template)[1::2]) or template
+def id_column(field: str) -> str:
+    return ENTITY + (re.sub(r"_?id$", "", field) or field)

@@ -11,7 +11,8 @@ from foldproof.errors import InputError
 from foldproof.hashing import hash_bytes
 from foldproof.masks.convert import MaskMarks
 from foldproof.media import MediumName, medium_of
-from foldproof.readers.ids import TABLE_SUFFIXES, IdFinder, composed, is_image, without_suffix
+from foldproof.names import natural_key
+from foldproof.readers.ids import TABLE_SUFFIXES, IdFinder, composed, is_annotation, without_suffix
 from foldproof.readers.numbers import number_columns
 from foldproof.readers.tables import ANY, SYNONYMS, Row, column_key, read_table
 from foldproof.settings import Names
@@ -37,7 +38,9 @@ class TableSource(Source):
         return f"the table {self.table}" if self.table else "a table of paths and labels"
 
     def read(self, raw: RawFolder, curated: Path) -> Found:
-        finder = IdFinder((file, file) for file in raw.files)
+        # A caption or a label may lie beside an image, under its name.
+        images = list(filter(is_annotation, raw.files))
+        finder = [IdFinder((file, file) for file in files) for files in (images, raw.files)]
         tables = self._tables(raw, curated)
         first, *others = found = [self._read_one(table, finder) for table in tables]
         for table, each in zip(tables[1:], others, strict=True):
@@ -59,6 +62,7 @@ class TableSource(Source):
         if self.table:
             return located(self.table, "table", raw, curated)
         tables = [file for file in raw.files if file.lower().endswith(TABLE_SUFFIXES)]
+        tables = [file for file in tables if file.lower().endswith((".csv", ".tsv"))] or tables
         # Recordings may be tables themselves, in folders below the one that lists them.
         least = min((file.count("/") for file in tables), default=0)
         if len(tables := [file for file in tables if file.count("/") == least]) != 1:
@@ -69,14 +73,15 @@ class TableSource(Source):
             )
         return [Located(raw.root / tables[0], tables[0])]
 
-    def _read_one(self, table: Located, finder: IdFinder) -> Found:
+    def _read_one(self, table: Located, finder: list[IdFinder]) -> Found:
         required: dict[str, Any] = {role: [column_key(n)] for role, n in self.columns.items()}
         if not required.keys() & {"path", "text"}:
             usual = ["path", "text", "values", *SYNONYMS["path"], *SYNONYMS["text"]]
             named = [column_key(name) for name in self.values if "*" not in name]
             labels = SYNONYMS["class"] if self.values else ()
             required[ANY] = [*named, *labels, *usual, *SYNONYMS["id"]]
-        if not (rows := read_table(table.path, required, self.header)):
+        advice = "Add the header, or name your columns with the source's `columns` or `values`."
+        if not (rows := read_table(table.path, required, self.header, advice)):
             raise InputError(f"{table.path}: expected a row for each sample, found only a header.")
         if match := Pattern(self.table or "*").match(table.in_raw):
             for row in rows:
@@ -85,7 +90,7 @@ class TableSource(Source):
             return self._naming_files(table, rows, column, finder)
         return self._holding_samples(table, rows)
 
-    def _path_column(self, rows: list[Row], finder: IdFinder) -> str | None:
+    def _path_column(self, rows: list[Row], finder: list[IdFinder]) -> str | None:
         header = rows[0].cells
         column = _first((*SYNONYMS["path"], *SYNONYMS["id"]), header)
         if self.values or "text" in self.columns:
@@ -96,12 +101,12 @@ class TableSource(Source):
             return None
         # Beside text, a path or an id names the sample only if that is a file of another kind.
         named = (
-            file for row in rows[:100] for file in finder.find(row.cells.get(column or "", ""))
+            file for row in rows[:100] for file in _find(finder, row.cells.get(column or "", ""))
         )
         return column if medium_of(named) else None
 
     def _naming_files(
-        self, table: Located, rows: list[Row], column: str, finder: IdFinder
+        self, table: Located, rows: list[Row], column: str, finder: list[IdFinder]
     ) -> Found:
         for row in rows:
             row.cells["path"] = row.cells.pop(column)
@@ -109,8 +114,7 @@ class TableSource(Source):
 
         def file_in(row: Row, column: str | None) -> str:
             written = row.cells.get(column or "", "")
-            files = finder.find(written)
-            files = list(filter(is_image, files)) or files
+            files = _find(finder, written)
             if len(files) > 1 or (column == "path" and not written):
                 raise InputError(
                     f"{table.path}, line {row.line}: expected the path of one file, found "
@@ -120,7 +124,7 @@ class TableSource(Source):
 
         # A file that is not there becomes an error row of the manifest.
         paths = [file_in(row, "path") or row.cells["path"] for row in rows]
-        is_there = any(finder.find(path) for path in paths)
+        is_there = any(_find(finder, path) for path in paths)
         medium = self.input or medium_of(paths, True) or ("file" if is_there else "image")
         roles = Roles(self, list(rows[0].cells), str(table.path), medium)
         entries = [roles.entry(path, row.cells) for path, row in zip(paths, rows, strict=True)]
@@ -141,7 +145,9 @@ class TableSource(Source):
         roles = Roles(self, header, str(table.path), medium)
         # A column with a role is never a value: the class would give itself away.
         wanted = [column_key(name) for name in self.values or ["values"]]
-        used = [name for name in roles.unused if any(fnmatchcase(name, each) for each in wanted)]
+        # By name, since two exports may order their columns differently.
+        free = sorted(roles.unused, key=natural_key)
+        used = list({name: None for each in wanted for name in free if fnmatchcase(name, each)})
         if not (used := [text] if text else used):
             raise InputError(
                 f"{table.path}: expected a column of paths, text or values, found {some_of(header)}"
@@ -150,7 +156,13 @@ class TableSource(Source):
         contents = [row.cells[text] for row in rows] if text else _values(rows, used, table.path)
         entries = list(_in_rows(table, rows, contents, roles))
         unused = [name for name in roles.unused if name not in used]
-        return Found(entries, roles.levels, (), unused, medium=medium)
+        return Found(
+            entries, roles.levels, (), unused, medium=medium, value_columns=() if text else used
+        )
+
+
+def _find(finders: list[IdFinder], written: str) -> list[str]:
+    return next(filter(None, (each.find(written) for each in finders)), [])
 
 
 def _first(names: tuple[str, ...], header: Any) -> str | None:
@@ -162,11 +174,16 @@ def _values(rows: list[Row], columns: list[str], path: Path) -> Any:
     if len(columns) > 1:
         return number_columns(rows, columns, path, may_lack=True)
     [name] = columns
-    cells = (row.cells[name].strip("[]").replace(", ", " ").split() for row in rows)
+    cells = (_listed(row.cells[name]) for row in rows)
     return [
         number_columns([Row(row.line, {name: cell}) for cell in each], columns, path, True)[:, 0]
         for row, each in zip(rows, cells, strict=True)
     ]
+
+
+def _listed(cell: str) -> list[str]:
+    """Outside brackets, a comma without a space is a decimal one."""
+    return cell.strip("[]").replace("," if cell.startswith("[") else ", ", " ").split()
 
 
 def _in_rows(table: Located, rows: list[Row], contents: Any, roles: Roles) -> Iterator[Entry]:

@@ -27,8 +27,8 @@ class ClassMapTask(Task):
         if answer.shape != shape:
             raise InputError(
                 f"{name}: expected class ids of shape {shape}, or finite scores of shape "
-                f"{(count, *shape)}, found {answer.shape} [wrong-size]. Resize each prediction to "
-                "that, and save ids, not colours."
+                f"{(count, *shape)}, found {answer.shape} [wrong-size]. Resize or transpose each "
+                "prediction to that, and save ids, not colours."
             )
         ids = np.nan_to_num(answer).astype(np.uint8) if answer.dtype.kind in "biuf" else None
         if ids is None or (ids != answer).any() or ((ids >= count) & (ids != IGNORE)).any():

@@ -59,7 +59,9 @@ class Detection(Task):
         }
 
     def truth(self, exam: Exam, unit: Any) -> np.ndarray:
-        return np.insert(self._objects(exam, unit.sample_id)[:, :5], 4, 1, axis=1)
+        """Without what need not be found, whose box could take a neighbour's match."""
+        objects = self._objects(exam, unit.sample_id)
+        return np.insert(objects[(objects[:, 5] >= 0) & (objects[:, 6] == 0), :5], 4, 1, axis=1)
 
     def _objects(self, exam: Exam, sample_id: str) -> np.ndarray:
         columns = [*CORNERS, "class_id", "area", "crowd", "difficult"]
@@ -97,12 +99,7 @@ class Detection(Task):
     def rows(self, exam: Exam, answers: Iterable[tuple[Any, Any]]) -> dict[str, dict[str, Any]]:
         given = {unit.sample_id: answer for unit, answer in answers}
         truths = [self._objects(exam, id_) for id_ in given]
-        everything = np.concatenate(list(given.values()))
-        if len(everything) and everything[:, :4].max() <= 1.5:
-            raise InputError(
-                f"Fold {exam.fold_name}: expected boxes in pixels, found none that reaches past "
-                "1.5. Multiply them by each image's width and height."
-            )
+        _require_pixels(exam, given)
         matches = match_boxes(truths, list(given.values()), most := self._most_detections(exam))
         rows = {}
         for (id_, answer), truth, found in zip(given.items(), truths, matches, strict=True):
@@ -182,6 +179,20 @@ class Detection(Task):
 
 
 _MODEL_AND_DOMAIN = ["seed", "fold", "domain"]
+
+
+def _require_pixels(exam: Exam, answers: Mapping[str, np.ndarray]) -> None:
+    """Boxes in another convention would only score badly, and nobody would know why."""
+    boxes = np.concatenate(list(answers.values()))
+    sides = [(exam.samples[id_].width, exam.samples[id_].height) for id_ in answers]
+    frames = np.repeat(sides, list(map(len, answers.values())), axis=0)
+    if len(boxes) and boxes[:, :4].max() <= 1.5:
+        found = "none that reaches past 1.5. Multiply them by each image's width and height"
+    elif (boxes[:, 2:4] > 1.1 * frames).any(axis=1).sum() > max(10, len(boxes) / 3):
+        found = "many that leave the frame. Check the order of their numbers, and their scale"
+    else:
+        return
+    raise InputError(f"Fold {exam.fold_name}: expected boxes in pixels, found {found}.")
 
 
 def _by_image(rows: pd.DataFrame) -> pd.DataFrame:

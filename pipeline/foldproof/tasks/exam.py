@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from foldproof.episodes import Candidates
-from foldproof.manifest.groups import entity_columns
+from foldproof.manifest.groups import declared_columns
 from foldproof.manifest.tables import Manifest
 from foldproof.masks import IGNORE
 from foldproof.masks.files import MaskFile, resized_mask
@@ -151,7 +151,7 @@ class Exam:
     def patients(self) -> dict[str, str]:
         """Each sample's first kind of id. Its group may join several patients."""
         samples = self.manifest.by_id
-        return samples.loc[self.ids, [*entity_columns(samples), "declared_group"][0]].to_dict()
+        return samples.loc[self.ids, [*declared_columns(samples), "declared_group"][0]].to_dict()
 
     @cached_property
     def queries(self) -> set[str]:

@@ -38,7 +38,7 @@ class VolumeSegmentation(ClassMapTask):
             if (given := volume.on_grid_of(grid := grid_of(exam, unit.sample_id))) is None:
                 found, expected = (
                     f"{each.voxels.shape} voxels of {each.spacing.round(3)} mm, starting at "
-                    f"{each.affine[:3, 3].round(1)}"
+                    f"{each.affine[:3, 3].round(1)} along {each.affine.diagonal()[:3].round(1)}"
                     for each in (volume, grid)
                 )
                 raise InputError(

@@ -1,11 +1,13 @@
 """Answers that are arrays: masks, class maps, volumes and vectors."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from foldproof.errors import InputError
 from foldproof.masks.annotations import read_annotation
 from foldproof.masks.files import is_volume, write_mask
 from foldproof.predictions.forms.base import Form, Pairs
@@ -13,7 +15,7 @@ from foldproof.predictions.keys import Loose
 from foldproof.readers.ids import is_image
 from foldproof.tasks.exam import Exam
 from foldproof.tasks.volume_segmentation import grid_of
-from foldproof.text import safe_path
+from foldproof.text import safe_path, some_of
 from foldproof.volumes import read_volume, write_volume
 
 
@@ -61,10 +63,16 @@ class VectorFiles(Form):
     saved_as = "vectors.npz"
 
     def read(self, path: Path, key: str) -> Iterable[Loose] | None:
-        if path.suffix.lower() == ".npz" and {"ids", "vectors"} == set(self.load(path).files):
-            ids, vectors = self.load(path, "ids").tolist(), self.load(path, "vectors")
-            return map(Loose, ids, vectors) if len(ids) == len(vectors) else None
-        return super().read(path, key)
+        if path.suffix.lower() != ".npz" or "ids" not in (names := self.load(path).files):
+            return super().read(path, key)
+        with suppress(KeyError, InputError):
+            ids, vectors = self.load(path, "ids"), self.load(path, "vectors")
+            if ids.ndim == 1 and ids.shape == vectors.shape[:1]:
+                return map(Loose, ids.tolist(), vectors)
+        raise InputError(
+            f"{path}: expected `ids` as strings, not objects, and `vectors` with a row for each, "
+            f"found {some_of(names)} in another form. Save `ids=list(ids), vectors=[N, length]`."
+        )
 
     def save(self, exam: Exam, answers: Pairs, folder: Path) -> None:
         vectors = {unit.Index: vector for unit, vector in answers}

@@ -15,17 +15,17 @@ from foldproof.boxes.yolo import yolo_lines
 from foldproof.csvfiles import write_csv
 from foldproof.errors import InputError
 from foldproof.predictions.forms.base import Form, Pairs
-from foldproof.predictions.forms.labels import KEY_COLUMNS, placed
+from foldproof.predictions.forms.labels import KEY_COLUMNS, are_ids, placed
 from foldproof.predictions.keys import Loose
 from foldproof.readers.coco import read_any_json
-from foldproof.readers.numbers import number_columns
+from foldproof.readers.numbers import number_columns, number_in
 from foldproof.readers.tables import Row, read_table
 from foldproof.tasks.exam import Exam
 from foldproof.tasks.labels import accepted_label
 from foldproof.text import some_of
 
 _SCORES = ("score", "confidence", "conf")
-_CLASSES = ("class_id", "class_name", "class", "label")
+_CLASSES = ("class_id", "predicted_id", "predicted_name", "class_name", "class", "label")
 
 
 class _Shares(list[list[float]]):
@@ -56,7 +56,15 @@ class BoxFiles(Form):
                 )
             number = categories[int(each["category_id"])]
             images[str(each.get("image_id"))].append([*corners, each["score"], number])
-        return (Loose(self._by_coco_id.get(id_, id_), boxes) for id_, boxes in images.items())
+        for id_ in (id_ for id_ in images if id_.isdecimal() and id_ not in self._by_coco_id):
+            raise InputError(
+                f"{path}: expected an `image_id` from samples.csv's `coco_id`, found {id_}. Use "
+                "the ids of `foldproof export --format coco`, or file names."
+            )
+        found = {self._by_coco_id.get(id_, id_): boxes for id_, boxes in images.items()}
+        if not found:
+            raise InputError(f"{path}: expected detections, found an empty list. Predict again.")
+        return map(Loose, found, found.values())
 
     @cached_property
     def _by_coco_id(self) -> dict[str, str]:
@@ -75,10 +83,12 @@ class BoxFiles(Form):
             )
         images: dict[Loose, list[list[float]]] = {placed(row, where): [] for row in rows}
         rows = [row for row in rows if any(row.cells[name] for name in names)]
+        is_id = are_ids(label, {row.cells[label] for row in rows}, self.classes, where)
         for row, values in zip(rows, number_columns(rows, numbers, where).tolist(), strict=True):
             cell, place = row.cells[label].removeprefix("'"), f"{where}, line {row.line}"
-            is_id = cell.isdecimal() and (label == "class_id" or cell not in self.classes)
-            name = accepted_label(int(cell) if is_id else cell, self.classes, place)
+            name = accepted_label(
+                int(number_in(cell, place)) if is_id else cell, self.classes, place
+            )
             images[placed(row, where)].append([*values, self.manifest.class_ids[str(name)]])
         return (each._replace(answer=boxes) for each, boxes in images.items())
 

@@ -59,14 +59,14 @@ def _labels(rows: Sequence[Row], classes: Sequence[str], where: str) -> Iterator
     header = rows[0].cells
     chances = _class_columns(header, classes, where)
     label = None if chances else _label_column(header, classes, where)
-    are_ids = label is not None and _are_ids(label, {r.cells[label] for r in rows}, classes, where)
+    by_id = label is not None and are_ids(label, {r.cells[label] for r in rows}, classes, where)
     for line, cells in rows:
         place = f"{where}, line {line}"
         answer: object = {
             c: number_in(cells[key], place) for c, key in chances.items() if cells[key]
         }
         if label:
-            answer = int(number_in(cells[label], place)) if are_ids else _unguarded(cells[label])
+            answer = int(number_in(cells[label], place)) if by_id else _unguarded(cells[label])
         yield placed(Row(line, cells), where)._replace(answer=answer)
 
 
@@ -82,7 +82,7 @@ def _label_column(header: Collection[str], classes: Sequence[str], where: str) -
     return found[0]
 
 
-def _are_ids(column: str, labels: set[str], classes: Sequence[str], where: str) -> bool:
+def are_ids(column: str, labels: set[str], classes: Sequence[str], where: str) -> bool:
     """All labels are read one way, since classes may be named by numbers too."""
     if column.endswith(("_id", "_name")) or not all(text.isdecimal() for text in labels):
         return column.endswith("_id")
