@@ -224,7 +224,10 @@ def test_a_patient_is_one_whatever_else_each_table_holds(work):
 def test_an_id_that_is_the_class_is_no_group_and_a_tracklet_is_one(work):
     use(
         work,
-        reviews(4).rename(columns={"class": "subject"}).assign(tracklet=[1, 1, 2, 2]),
+        reviews(4)
+        .drop(columns="domain")
+        .rename(columns={"class": "subject"})
+        .assign(tracklet=[1, 1, 2, 2]),
         **{"class": "{subject}"},
     )
     work.run("manifest")
