@@ -1,6 +1,7 @@
 """Arrays as bytes, in NumPy's own format."""
 
 import io
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,16 @@ def to_bytes(array: np.ndarray) -> bytes:
 
 
 def from_bytes(data: bytes) -> np.ndarray:
-    return np.load(io.BytesIO(data))
+    """Read-only, of what `to_bytes` gave."""
+    start = 10 + int.from_bytes(data[8:10], "little")
+    shape, is_fortran, dtype = _layout(data[8:start])
+    return np.frombuffer(data, dtype, offset=start).reshape(shape, order="F" if is_fortran else "C")
+
+
+# Parsing a header takes longer than reading a vector, and thousands share one.
+@lru_cache(64)
+def _layout(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header))
 
 
 def load_untrusted(source: Path | bytes, name: str | None = None) -> Any:

@@ -23,7 +23,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # A manifest is millions of small objects, which the collector would keep walking.
     gc.set_threshold(200_000)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

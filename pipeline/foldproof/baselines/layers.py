@@ -18,7 +18,7 @@ class Normalize(nn.Module):
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32))
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
-        return ((values - self.mean) / self.std).nan_to_num(0)
+        return (values - self.mean).div_(self.std).nan_to_num_(0)
 
 
 class NormalizeImages(Normalize):

@@ -38,7 +38,7 @@ class Values(Medium):
         return {"values": int(samples.length.max())}
 
     def load(self, file: RawFile) -> np.ndarray:
-        return from_bytes(file.read())
+        return from_bytes(file.read()).copy()
 
     def preview(self, file: RawFile, at: int | None = None) -> str:
         return some_of((f"{value:g}" for value in self.load(file)), 12)

@@ -5,7 +5,7 @@ benchmark:
     version: v1
     protocol: lists
     lists: {train: train.txt, val: val.txt, test: test.txt}
-    allow: [group-across-parts, near-copy-across-parts]
+    allow: [group-across-parts]
 curated:
   train.txt: {from: [train.txt]}
   val.txt: {from: [val.txt]}

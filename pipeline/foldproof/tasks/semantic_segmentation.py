@@ -76,7 +76,9 @@ class SemanticSegmentation(ClassMapTask):
             rows[[*ROW_KEYS, *rows.columns[rows.columns.str.startswith(_KINDS)]]],
             {"classes": table.round(DIGITS).reset_index(name="iou")},
             {"confusion": _in_percent(_confusion(rows), list(classes.index))},
-            best_to_worst(rows, each, each.map("picture, truth, prediction: mIoU {:.2f}".format), 5),
+            best_to_worst(
+                rows, each, each.map("picture, truth, prediction: mIoU {:.2f}".format), 5
+            ),
         )
 
     def _figures(self, rows: pd.DataFrame) -> dict[str, Any]:
