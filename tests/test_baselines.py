@@ -41,6 +41,21 @@ def replace_by_noise(work, ids):
         Image.fromarray(noise).save(work.raw / id_)
 
 
+def test_the_switches_for_a_gpu_train_the_same_network(work, use, monkeypatch):
+    use("tiny")
+    plain, compile_, backends = from_nothing(work), torch.compile, []
+
+    def watched(network, backend):
+        backends.append(backend)
+        return compile_(network, backend=backend)
+
+    monkeypatch.setattr(torch, "compile", watched)
+    monkeypatch.setenv("FOLDPROOF_COMPILE", "eager")
+    monkeypatch.setenv("FOLDPROOF_DETERMINISTIC", "0")
+    assert from_nothing(work) == plain
+    assert set(backends) == {"eager"}
+
+
 @pytest.mark.parametrize("name", BASELINES)
 def test_canary_test_images_cannot_reach_cache_statistics_or_weights(work, use, name):
     use(name)

@@ -46,12 +46,15 @@ class Reader:
             return Image.fromarray(self._pixels[[at]][0])
         return self._medium.load(self._files[at])
 
-    def planes(self, positions: list[int]) -> torch.Tensor | None:
-        """[N, 3, size, size] from 0 to 1, straight from the store. None without a `size`."""
+    def planes(self, positions: list[int]) -> list[torch.Tensor] | None:
+        """Each [3, size, size] from 0 to 1, straight from the store. None without a `size`."""
         if not self._size:
             return None
-        pixels = torch.from_numpy(self._pixels[positions]).permute(0, 3, 1, 2)
-        return pixels.contiguous().float().div_(255)
+        # One by one: a whole batch of floats is too large for the allocator to reuse.
+        return [
+            torch.from_numpy(np.divide(each, 255, dtype=np.float32, order="C"))
+            for each in self._pixels[positions].transpose(0, 3, 1, 2)
+        ]
 
     def mask(self, at: int) -> np.ndarray | None:
         if self._masks is None:

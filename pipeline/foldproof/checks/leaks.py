@@ -93,18 +93,20 @@ def _numbered(samples: pd.DataFrame) -> pd.DataFrame:
         *entity_columns(samples),
     ]
     numbers = {key: np.where(samples[key] == "", -1, pd.factorize(samples[key])[0]) for key in keys}
-    return samples[["sample_id", "class_id"]].assign(
+    numbered = samples[["sample_id", "class_id"]].assign(
         number=range(len(samples)),
         domain_id=samples.domain_id.astype("category"),
         is_usable=samples.unusable == "",
         **numbers,
     )
+    # Lists of ids are then looked up without being converted.
+    return numbered.set_axis(samples.index.astype(object))
 
 
 def place(samples: pd.DataFrame, fold: Fold) -> pd.DataFrame:
     """A row for each known sample and each part that it is in."""
-    found = [np.unique(samples.index.get_indexer(ids)) for ids in fold.parts.values()]
-    rows = [each[each >= 0] for each in found]
+    found = [samples.index.get_indexer(pd.Index(ids, object)) for ids in fold.parts.values()]
+    rows = [np.flatnonzero(np.bincount(each[each >= 0])) for each in found]
     parts = pd.Categorical.from_codes(np.repeat(range(len(rows)), list(map(len, rows))), fold.parts)
     return samples.iloc[np.concatenate(rows)].reset_index(drop=True).assign(part=parts)
 

@@ -73,12 +73,14 @@ class Pool:
         withheld.update(dict.fromkeys(seen, SEEN_IN_TRAINING))
 
         def take(ids: pd.Index, rest: pd.DataFrame, reason: str) -> tuple[list[str], pd.DataFrame]:
-            taken = rest.index.isin(ids)
-            touching = rest.unit.isin(rest.unit[taken])
+            taken = rest.number.isin(self.samples.index.get_indexer(ids)).to_numpy()
+            touching = rest.unit_number.isin(rest.unit_number[taken])
             withheld.update(dict.fromkeys(rest.index[touching & ~taken], reason))
             return rest.index[taken].tolist(), rest[~touching]
 
-        samples = self.samples[["unit", "domain_id", "class_name"]]
+        samples = self.samples[["unit", "domain_id", "class_name"]].assign(
+            number=range(len(self.samples)), unit_number=pd.factorize(self.samples.unit)[0]
+        )
         test_ids, rest = take(
             test, samples.drop(index=seen) if len(seen) else samples, SHARES_WITH_TEST
         )

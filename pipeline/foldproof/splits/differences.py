@@ -27,6 +27,8 @@ def input_differences(before: Mapping[str, str], now: Mapping[str, str]) -> list
 
 
 def sample_differences(before: Mapping[str, list[str]], now: Mapping[str, list[str]]) -> list[str]:
+    if before == now:
+        return []
     found = {
         "added": [id_ for id_ in now if id_ not in before],
         "removed": [id_ for id_ in before if id_ not in now],
