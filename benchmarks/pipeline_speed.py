@@ -74,8 +74,11 @@ def loader(folder: Path, pacs: Path, voc: Path) -> None:
 
 
 def episodes(folder: Path, pacs: Path, voc: Path) -> None:
-    """Both find the class by masked average pooling. Ours is all of `dvc repro`, from raw files."""
-    settings = ["baseline.model=prototype", "split.shots=[5]", "split.episode_seeds=1"]
+    """Both find the class by masked average pooling.
+
+    Ours is all of `dvc repro` from raw files, and scores as many one-shot episodes besides.
+    """
+    settings = ["baseline.model=prototype", "split.episode_seeds=1"]
     project = add(
         folder / "voc", "voc", "pascal5i", voc, *settings, f"split.episodes={EPISODES // 4}"
     )
@@ -85,6 +88,7 @@ def episodes(folder: Path, pacs: Path, voc: Path) -> None:
     backbone = find_backbone("facebook/dinov2-small", project)
     body, normalize = backbone.load().to(on).eval(), NormalizeImages(backbone.mean, backbone.std)
     samples, table = benchmark.samples.set_index("sample_id"), benchmark.folds[0].episodes()
+    table = table[table.shots == 5]
     started = time.perf_counter()
     for episode in table[:EPISODES_TIMED].itertuples():
         rows = samples.loc[[episode.query, *episode.supports]]

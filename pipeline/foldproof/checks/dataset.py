@@ -35,7 +35,7 @@ _Problem = tuple[str, str, str, pd.Index | list[str]]
 
 def check_dataset(manifest: Manifest) -> list[Finding]:
     findings = [
-        Finding.of(code, f"{counted(len(names), noun)} {problem}", names)
+        Finding.of(code, f"{counted(len(names), noun)} {problem}", pd.Index(names).tolist())
         for code, noun, problem, names in _problems(manifest)
         if len(names)
     ]

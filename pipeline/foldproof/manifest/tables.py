@@ -150,7 +150,7 @@ class Manifest:
 
 def domains_at(domain_ids: pd.Series, depth: int) -> pd.Series:
     """Each domain's ancestor with `depth` levels: `north` for `north/cam1` at depth 1."""
-    return domain_ids.map({name: "/".join(name.split("/")[:depth]) for name in set(domain_ids)})
+    return domain_ids.map({name: "/".join(name.split("/")[:depth]) for name in domain_ids.unique()})
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:

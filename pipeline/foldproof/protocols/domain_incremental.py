@@ -23,7 +23,7 @@ class DomainIncremental(Protocol):
     validation: Share = 0.2
 
     def _folds(self, pool: Pool) -> dict[str, Fold]:
-        require_several(self.protocol, domains := sorted(set(pool.samples.domain)), 2)
+        require_several(self.protocol, domains := sorted(pool.samples.domain.unique()), 2)
         pool.require_domains("order", order := self.order or domains)
         if sorted(order) != domains:
             raise InputError(

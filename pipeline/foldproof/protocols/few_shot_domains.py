@@ -36,7 +36,7 @@ class FewShotDomains(Protocol):
         return self
 
     def _folds(self, pool: Pool) -> dict[str, Fold]:
-        require_several(self.protocol, domains := sorted(set(pool.samples.domain)), 2)
+        require_several(self.protocol, domains := sorted(pool.samples.domain.unique()), 2)
         pool.require_domains("test_domains", self.test_domains or [])
         targets = sorted(set(self.test_domains or domains))
         return {

@@ -28,7 +28,7 @@ class LeaveDomainsOut(Protocol):
     validation: Share | Literal["domain"] = 0.2
 
     def _folds(self, pool: Pool) -> dict[str, Fold]:
-        domains = sorted(set(pool.samples.domain))
+        domains = sorted(pool.samples.domain.unique())
         require_several(self.protocol, domains, self.held_out + 1 + (self.validation == "domain"))
         pool.require_domains("test_domains", self.test_domains or [])
         choices = list(combinations(sorted(set(self.test_domains or domains)), self.held_out))

@@ -37,7 +37,7 @@ class Pool:
         return replace(self, samples=self.samples.drop(index=ids), withheld=withheld)
 
     def require_domains(self, parameter: str, names: Sequence[str]) -> None:
-        domains = set(self.samples.domain)
+        domains = set(self.samples.domain.unique())
         for name in sorted(set(names) - domains):
             raise InputError(
                 f"split.{parameter}: expected a domain, found '{name}'. {suggestion(name, domains)}"
