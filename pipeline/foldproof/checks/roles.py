@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from foldproof.checks.findings import Problem
+from foldproof.manifest.tables import domains_at
 from foldproof.splits.model import Fold
 
 
@@ -36,7 +37,7 @@ def check_shots(placed: pd.DataFrame, fold: Fold) -> Iterator[Problem]:
     if shots := fold.role.get("shots"):
         labelled = placed[placed.part != "test"]
         depth = fold.held_out["test"][0].count("/") + 1
-        domain = labelled.domain_id.astype(str).str.split("/").str[:depth].str.join("/")
+        domain = domains_at(labelled.domain_id.astype(str), depth)
         sizes = labelled.groupby([domain, "class_id"]).sample_id.transform("size")
         problem = f"of a class and domain that has other than {shots} labels"
         yield "shot-count", problem, labelled.sample_id[sizes != shots]

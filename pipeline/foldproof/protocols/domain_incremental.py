@@ -46,9 +46,10 @@ class DomainIncremental(Protocol):
 
     def _require_everything_everywhere(self, pool: Pool, whole: Fold, domains: list[str]) -> None:
         train, classes = pool.samples.loc[whole.train], set(pool.samples.class_name)
+        tested = set(pool.samples.domain[whole.test])
         for domain in domains:
             lacking = sorted(classes - set(train.class_name[train.domain == domain]))
-            if lacking or domain not in set(pool.samples.domain[whole.test]):
+            if lacking or domain not in tested:
                 what = f"of {lacking[0]}" if any(lacking) else "in one part"
                 raise InputError(
                     f"domain-incremental: expected {domain} to have test samples, and training "
