@@ -33,7 +33,7 @@ def load_untrusted(source: Path | bytes, name: str | None = None) -> Any:
     try:
         found = np.load(source if isinstance(source, Path) else io.BytesIO(source))
         return found if name is None else found[name]
-    except (FileNotFoundError, PermissionError):
+    except FileNotFoundError, PermissionError:
         raise
     except Exception:  # the reader raises nearly anything on damaged bytes
         raise UnreadableError("not an array of numbers, or damaged") from None

@@ -25,6 +25,8 @@ from foldproof.tasks import TASKS, tasks_for
 from foldproof.tasks.base import Scores
 from foldproof.tasks.exam import Exam
 from foldproof.text import some_of
+lazy from foldproof.baselines.backbones import NO_BACKBONE, find_backbone
+lazy from foldproof.report.page import Subject, render_page
 
 
 class Benchmark:
@@ -46,8 +48,6 @@ class Benchmark:
         settings = self.settings.baseline
         if isinstance(settings, NoModel):
             return None
-        from foldproof.baselines.backbones import NO_BACKBONE, find_backbone
-
         self.require_fit()
         backbone = NO_BACKBONE
         if isinstance(settings, BackboneSettings):
@@ -116,8 +116,6 @@ class Benchmark:
     def write_report(
         self, path: Path, scores: Scores | None = None, head: Mapping[str, Any] | None = None
     ) -> None:
-        from foldproof.report.page import Subject, render_page
-
         settings, split = self.settings, self.split
         chosen = {**split.parameters, **settings.scoring.model_dump()}
         baseline = settings.baseline.model_dump(exclude_none=True)

@@ -1,4 +1,4 @@
-"""The `foldproof` command. Each subcommand imports what it needs, so that all start at once."""
+"""The `foldproof` command. Its imports are lazy, so each subcommand loads only what it uses."""
 
 import errno
 import gc
@@ -10,12 +10,26 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
+lazy import pandas as pd
+
 from foldproof import __version__
 from foldproof.errors import FoldproofError, InputError
 from foldproof.export import FORMATS, export
 from foldproof.parts import PARTS
 from foldproof.project import BASELINE, Project
 from foldproof.stages import STAGES
+lazy from foldproof.audit.reading import Layout
+lazy from foldproof.audit.run import Request, audit
+lazy from foldproof.benchmark import Benchmark
+lazy from foldproof.cache.usage import show_store
+lazy from foldproof.evaluation.result import summary
+lazy from foldproof.history import compare, tables
+lazy from foldproof.history.trace import trace
+lazy from foldproof.predictions.scoring import score_predictions
+lazy from foldproof.recipes import load_recipe, recipe_files
+lazy from foldproof.scaffold.add import add_dataset, add_demos
+lazy from foldproof.scaffold.init import init_project
+lazy from foldproof.stages.guard import guarded
 
 
 def main() -> None:
@@ -33,7 +47,7 @@ def run(arguments: Sequence[str]) -> int:
     options = _parser().parse_args(arguments)
     if options.command not in (_init, _recipes, _store):
         # Looking ids up is many times slower in the Arrow strings that pandas would choose.
-        import_module("pandas").set_option("mode.string_storage", "python")
+        pd.set_option("mode.string_storage", "python")
     try:
         options.command(options)
     except FoldproofError as error:
@@ -176,9 +190,6 @@ def _parser() -> ArgumentParser:
 
 
 def _init(options: Namespace) -> None:
-    from foldproof.scaffold.add import add_demos
-    from foldproof.scaffold.init import init_project
-
     project = init_project(options.folder, options.private)
     if options.demo:
         add_demos(project)
@@ -187,15 +198,11 @@ def _init(options: Namespace) -> None:
 
 
 def _add(options: Namespace) -> None:
-    from foldproof.scaffold.add import add_dataset
-
     add_dataset(Project.find(), options.name, options.paths, options.recipe, options.overrides)
     print("Next: dvc repro")
 
 
 def _recipes(options: Namespace) -> None:
-    from foldproof.recipes import load_recipe, recipe_files
-
     for name in recipe_files():
         recipe = load_recipe(name)
         untried = "" if recipe.get("tried", True) else " (never run on the real download)"
@@ -203,19 +210,12 @@ def _recipes(options: Namespace) -> None:
 
 
 def _audit(options: Namespace) -> None:
-    from foldproof.audit.reading import Layout
-    from foldproof.audit.run import Request, audit
-
     parts = {part: getattr(options, part) or [] for part in PARTS}
     layout = Layout(options.images, options.recipe, options.overrides)
     audit(Request(options.path, parts, options.groups, options.pairs, layout, options.out))
 
 
 def _score(options: Namespace) -> None:
-    from foldproof.benchmark import Benchmark
-    from foldproof.evaluation.result import summary
-    from foldproof.predictions.scoring import score_predictions
-
     benchmark = Benchmark(Project.find(), options.benchmark)
     print(summary(score_predictions(benchmark, options.predictions, options.name, options.part)))
     folder = benchmark.project.details(benchmark.name) / "results"
@@ -223,8 +223,6 @@ def _score(options: Namespace) -> None:
 
 
 def _compare(options: Namespace) -> None:
-    from foldproof.history import compare, tables
-
     found = compare.compare(Project.find(), options.benchmark, options.revisions, options.results)
     print(tables.FORMATS[options.format](found))
     for note in compare.stale_notes(Project.find(), options.benchmark, found):
@@ -232,14 +230,10 @@ def _compare(options: Namespace) -> None:
 
 
 def _trace(options: Namespace) -> None:
-    from foldproof.history.trace import trace
-
     trace(Project.find(), options.benchmark, options.result)
 
 
 def _export(options: Namespace) -> None:
-    from foldproof.benchmark import Benchmark
-
     benchmark = Benchmark(Project.find(), options.benchmark)
     benchmark.announce(benchmark.split)
     export(benchmark, options.format, options.out)
@@ -247,13 +241,9 @@ def _export(options: Namespace) -> None:
 
 
 def _store(options: Namespace) -> None:
-    from foldproof.cache.usage import show_store
-
     show_store(options.prune, options.kind, options.unused_for)
 
 
 def _stage(options: Namespace) -> None:
-    from foldproof.stages.guard import guarded
-
     with guarded(project := Project.find(), options.stage, options.name):
         import_module(f"foldproof.stages.{options.stage}").run(project, options.name)

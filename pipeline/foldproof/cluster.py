@@ -7,7 +7,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, NamedTuple
+lazy from importlib.metadata import distributions
+
+lazy import cloudpickle
+lazy from distributed import Client, KilledWorker
+lazy from distributed.comm.core import CommClosedError
 
 from foldproof import __version__
 from foldproof.errors import InputError
@@ -27,20 +33,16 @@ class Pool(NamedTuple):
 @contextmanager
 def cluster(address: str) -> Iterator[Pool]:
     setting = f"FOLDPROOF_SCHEDULER={address}"
-    try:
-        import cloudpickle
-        from distributed import Client, KilledWorker
-        from distributed.comm.core import CommClosedError
-    except ImportError:
+    if find_spec("distributed") is None:
         raise InputError(
             f"{setting}: expected Dask, found it not installed. Run `pip install "
             "'foldproof[dask]'`, or unset the variable."
-        ) from None
+        )
     # It would log a lost connection with a traceback, beside the line that is raised below.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f"{setting}: expected a Dask scheduler at that address, found none. Start one with "
             "`dask scheduler`, or unset the variable."
@@ -65,7 +67,7 @@ def cluster(address: str) -> Iterator[Pool]:
             f"{setting}: several workers died on one chunk, most likely for lack of memory. "
             "Raise their --memory-limit."
         ) from None
-    except (CancelledError, CommClosedError):
+    except CancelledError, CommClosedError:
         raise InputError(
             f"{setting}: the scheduler went away. Run it again: finished work is in the store."
         ) from None
@@ -86,7 +88,5 @@ def _run(expected: dict[str, str], job: bytes) -> Any:
 
 @cache
 def _versions() -> dict[str, str]:
-    from importlib.metadata import distributions
-
     installed = {name: each.version for name in _LIBRARIES for each in distributions(name=name)}
     return {"foldproof": __version__, **installed}

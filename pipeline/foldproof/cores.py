@@ -4,19 +4,18 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+lazy import joblib
+lazy from threadpoolctl import ThreadpoolController
+
 
 def usable_cores() -> int:
     """The fewest that the machine, the affinity, the cgroup and LOKY_MAX_CPU_COUNT allow."""
-    import joblib  # most stages never need it, and it is slow to import
-
     return joblib.cpu_count()
 
 
 @contextmanager
 def native_threads(most: int) -> Iterator[None]:
     """BLAS, OpenMP and OpenCV size their pools by the machine, whatever a container's quota."""
-    from threadpoolctl import ThreadpoolController
-
     with ExitStack() as undo:
         for pool in ThreadpoolController().lib_controllers:
             if (before := pool.num_threads or 0) > most:

@@ -21,7 +21,7 @@ class Episode(NamedTuple):
     query: int
     supports: list[list[int]]
 
-    def with_shots(self, shots: int) -> "Episode":
+    def with_shots(self, shots: int) -> Episode:
         return self._replace(supports=[each[:shots] for each in self.supports])
 
 

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+lazy import tifffile
 
 from foldproof.errors import UnreadableError
 
@@ -76,7 +77,7 @@ def _in_our_words() -> Iterator[None]:
         raise UnreadableError(_TOO_LARGE) from None
     except UnidentifiedImageError:
         raise UnreadableError("not an image") from None
-    except (UnreadableError, MemoryError):
+    except UnreadableError, MemoryError:
         raise
     except Exception:  # decoders raise nearly anything on damaged bytes
         raise UnreadableError("damaged or cut short") from None
@@ -90,8 +91,6 @@ def _open(file: BinaryIO) -> Image.Image:
         if file.read(4) not in (b"II*\0", b"MM\0*"):
             raise
     # CVC-ClinicDB's TIFFs call themselves grey and hold three channels, which Pillow refuses.
-    import tifffile
-
     file.seek(0)
     with tifffile.TiffFile(file) as tiff:
         page = tiff.pages.first

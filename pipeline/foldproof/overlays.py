@@ -37,7 +37,7 @@ class Outlines(NamedTuple):
     slice: int | None = None
 
     @classmethod
-    def of(cls, truth: np.ndarray, answer: np.ndarray, at: int | None = None) -> "Outlines":
+    def of(cls, truth: np.ndarray, answer: np.ndarray, at: int | None = None) -> Outlines:
         return cls(_packed(truth.astype(np.uint8) + 2 * answer.astype(np.uint8)), at)
 
     @property
@@ -60,7 +60,7 @@ class ClassMaps(NamedTuple):
     classes: Sequence[str]
 
     @classmethod
-    def of(cls, truth: np.ndarray, answer: np.ndarray, classes: Sequence[str]) -> "ClassMaps":
+    def of(cls, truth: np.ndarray, answer: np.ndarray, classes: Sequence[str]) -> ClassMaps:
         return cls(_packed(truth), _packed(answer), classes)
 
     @property

@@ -6,17 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from tqdm import tqdm
+lazy from joblib.externals.loky import get_reusable_executor
 
 from foldproof.cluster import Pool, cluster
 from foldproof.cores import native_threads, usable_cores
 from foldproof.errors import InputError
 
-Item = TypeVar("Item")
-Loaded = TypeVar("Loaded")
-Result = TypeVar("Result")
 # `here` is for work that shares too much memory with the caller to leave its process.
 Place = Literal["processes", "threads", "here"]
 
@@ -39,7 +37,7 @@ def progress(total: int, description: str, unit: str = "file") -> tqdm:
     return tqdm(total=total, desc=description, unit=unit, disable=None, leave=False, delay=0.5)
 
 
-def map_chunks(
+def map_chunks[Item, Result](
     work: Callable[[Sequence[Item]], Result],
     items: Sequence[Item],
     description: str,
@@ -54,7 +52,7 @@ def map_chunks(
     return map_loaded(work, lambda chunk: chunk, items, description, chunk_size, prefer)
 
 
-def map_loaded(
+def map_loaded[Loaded, Result, Item](
     work: Callable[[Loaded], Result],
     load: Callable[[Sequence[Item]], Loaded],
     items: Sequence[Item],
@@ -98,8 +96,6 @@ def _threads(cores: int) -> Iterator[Pool]:
 
 @contextmanager
 def _processes(cores: int) -> Iterator[Pool]:
-    from joblib.externals.loky import get_reusable_executor
-
     environment = dict.fromkeys(_THREAD_COUNTS, "1") | _KEEP_MEMORY
     executor = get_reusable_executor(cores, timeout=300, env=environment)
     try:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import ValidationError, create_model, field_validator, model_validator
 
@@ -18,7 +18,6 @@ from foldproof.tasks import TASKS
 from foldproof.text import suggestion
 from foldproof.yamlfiles import read_yaml
 
-Section = TypeVar("Section", bound=Settings)
 _PAIRS = {
     "episode": "`split.protocol: class-folds` and a few-shot `task`",
     "query": "`split.protocol: identities` and `task: re-identification`",
@@ -79,7 +78,7 @@ class Params:
         typed = create_model("BenchmarkSettings", __base__=BenchmarkSettings, **sections)
         return self._entry("benchmarks", name, typed)
 
-    def _entry(self, section: str, name: str, kind: type[Section]) -> Section:
+    def _entry[Section: Settings](self, section: str, name: str, kind: type[Section]) -> Section:
         require_plain_name(name)
         entries = self.content.get(section)
         known = [str(key) for key in entries] if isinstance(entries, dict) else []

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy from platformdirs import user_cache_path
+
 from foldproof.errors import InputError
 
 BASELINE = "baseline"
@@ -15,8 +17,6 @@ def metrics_of(result: Path) -> Path:
 
 def user_store() -> Path:
     """The store for work outside any project."""
-    from platformdirs import user_cache_path
-
     return Path(os.environ.get("FOLDPROOF_STORE") or user_cache_path("foldproof"))
 
 
@@ -25,7 +25,7 @@ class Project:
     root: Path
 
     @classmethod
-    def find(cls, start: Path = Path()) -> "Project":
+    def find(cls, start: Path = Path()) -> Project:
         """The project that `start` lies in."""
         here = start.resolve()
         for folder in (here, *here.parents):

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import nibabel
+lazy from nibabel import orientations
 
 from foldproof.errors import UnreadableError
 
@@ -27,10 +29,8 @@ class Volume(NamedTuple):
     def spacing(self) -> np.ndarray:
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
-    def on_grid_of(self, other: "Volume") -> np.ndarray | None:
+    def on_grid_of(self, other: Volume) -> np.ndarray | None:
         """The voxels with their axes as in `other`, or None unless both lie on the same points."""
-        from nibabel import orientations
-
         turn = orientations.ornt_transform(
             *(orientations.io_orientation(each.affine) for each in (self, other))
         )
@@ -44,8 +44,6 @@ class Volume(NamedTuple):
 
 
 def read_volume(source: Path | bytes, header_only: bool = False) -> Volume:
-    import nibabel
-
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
         if not (start := file.read(2)):
             raise UnreadableError("empty file")
@@ -65,15 +63,13 @@ def read_volume(source: Path | bytes, header_only: bool = False) -> Volume:
                 raise UnreadableError("not a volume of numbers on a grid")
             voxels = np.broadcast_to(0, shape) if header_only else np.asanyarray(image.dataobj)
             return Volume(voxels.reshape(shape), affine)
-        except (UnreadableError, MemoryError):
+        except UnreadableError, MemoryError:
             raise
         except Exception:  # the readers raise nearly anything on damaged bytes
             raise UnreadableError("not NIfTI, or damaged") from None
 
 
 def write_volume(path: Path, volume: Volume) -> None:
-    import nibabel
-
     image = nibabel.Nifti1Image(volume.voxels, volume.affine, dtype=volume.voxels.dtype)
     image.header.set_xyzt_units("mm")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,14 +1,13 @@
 """One fold of a benchmark."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
+lazy from torch.utils.data import Dataset
 
 from foldproof.benchmark import Benchmark
 from foldproof.cache.contents import moments
@@ -19,9 +18,8 @@ from foldproof.predictions.model import Predictions
 from foldproof.predictions.saving import save_predictions
 from foldproof.tasks.exam import Exam
 from foldproof.text import suggestion
-
-if TYPE_CHECKING:
-    from torch.utils.data import Dataset
+lazy from foldproof.api.episodes import episode_dataset
+lazy from foldproof.api.samples import SampleDataset
 
 Answers = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -89,9 +87,6 @@ class Fold:
         `transform` takes a PIL image; with masks, it takes and returns the image and its mask.
         Episodes take `shots`, and for training `length`, `seed`, `augment` and `rotate`.
         """
-        from foldproof.api.episodes import episode_dataset
-        from foldproof.api.samples import SampleDataset
-
         exam = self._exam(part)
         if domain is not None and domain not in (known := self.domains(part)):
             raise InputError(

@@ -119,7 +119,7 @@ class SampleDataset(Dataset[dict[str, Any]]):
         """A DataLoader asks for a whole batch."""
         planes = None if self._transform else self._reader.planes(positions)
         images = map(self._reader.image, positions) if planes is None else planes
-        return list(map(self._item, positions, images))
+        return list(map(self._item, positions, images, strict=True))
 
     def _item(self, at: int, image: Any) -> dict[str, Any]:
         item = _tensors_in(self._truths[at]) | self._reader.about(at)

@@ -51,7 +51,7 @@ def find_masks(root: Path, images: Sequence[str]) -> set[str]:
 def _is_flat(path: Path) -> bool:
     try:
         grey = np.asarray(decode(path.read_bytes()).rgb.convert("L"))
-    except (UnreadableError, OSError):
+    except UnreadableError, OSError:
         return False
     return bool((grey[:, 1:] == grey[:, :-1]).mean() > 0.9)
 

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy from huggingface_hub import snapshot_download
+
 from foldproof.baselines.bodies import Body, Pretrained, Tiny
 from foldproof.errors import InputError
 from foldproof.files import read_text
@@ -66,8 +68,6 @@ def _is_complete(folder: Path) -> bool:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
-
     # The copy on disk comes first, so that a later upload cannot change a project's features.
     for on_disk in (True, False):
         try:

@@ -1,7 +1,5 @@
 """What the stages and the training loop need of a baseline."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path

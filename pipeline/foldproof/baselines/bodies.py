@@ -9,6 +9,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+lazy import transformers
 
 from foldproof.errors import InputError
 
@@ -44,8 +45,6 @@ class Pretrained(Body):
     """A transformer gives its class token and its mean patch; a convolutional net, its mean."""
 
     def __init__(self, name: str, folder: Path) -> None:
-        import transformers
-
         super().__init__()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()

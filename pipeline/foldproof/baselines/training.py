@@ -42,7 +42,7 @@ def train(
     torch.manual_seed(seed)
     network = baseline.network(len(cache.classes), cache.statistics).to(best_device())
     if best_device().type == "cuda":
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
     if start:
         network.load_state_dict(start)
     history: list[Checkpoint] = []

@@ -27,7 +27,7 @@ def coco_boxes(image: CocoImage, names: Mapping[int, str], path: Path) -> Marked
 def bbox_corners(entry: Any, path: Path) -> tuple[float, float, float, float]:
     try:
         corners = corners_of("xywh", *map(float, entry["bbox"]))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         corners = (math.nan,) * 4
     if not all(map(math.isfinite, corners)):
         raise InputError(

@@ -25,7 +25,7 @@ def read_names(path: Path) -> dict[int, str]:
     try:
         pairs = names.items() if isinstance(names, dict) else enumerate(names + [])  # noqa: RUF005
         return {int(number): str(name) for number, name in pairs}
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{path}: expected `names`, a list of the classes, found {names!r}. Correct it."
         ) from None

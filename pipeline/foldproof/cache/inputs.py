@@ -46,7 +46,7 @@ class StoredArrays:
         values = self._shelf.get(self._shas[positions].tolist())
         return np.stack([self._as_array(value)[*inner] for value in values])
 
-    def held_if_small(self) -> "Arrays":
+    def held_if_small(self) -> Arrays:
         if not len(self):
             return self
         first = self[:1]
@@ -60,7 +60,7 @@ class StoredArrays:
         return from_bytes(value)
 
 
-Arrays = np.ndarray | StoredArrays
+type Arrays = np.ndarray | StoredArrays
 
 
 class Inputs(ABC):

@@ -35,7 +35,7 @@ def check_episodes(manifest: Manifest, fold: Fold) -> Iterator[Problem]:
     for part in ("val", "test"):
         try:
             faults = _faults(plan, part, fold.parts[part], contents, manifest.by_id.group)
-        except (IndexError, KeyError, ValueError):
+        except IndexError, KeyError, ValueError:
             yield "unusable-sample", f"the {part} episodes do not fit that part", None
         else:
             asked = {number for _, _, episode in plan.of(part) for number in episode.classes}

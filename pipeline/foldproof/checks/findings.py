@@ -104,7 +104,7 @@ class Finding:
     folds: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, code: str, message: str, samples: Iterable[str] = ()) -> "Finding":
+    def of(cls, code: str, message: str, samples: Iterable[str] = ()) -> Finding:
         kind, ids = CODES[code], sorted(set(samples))
         severity: Severity = "warning" if kind.weight == "warning" else "error"
         return cls(code, severity, len(ids) or 1, ids, message, kind.advice)

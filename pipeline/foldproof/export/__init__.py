@@ -2,13 +2,10 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from foldproof.errors import InputError
 from foldproof.files import replacing_folder
-
-if TYPE_CHECKING:
-    from foldproof.benchmark import Benchmark
+lazy from foldproof.benchmark import Benchmark
 
 FORMATS = {
     "lists": "lists",
@@ -20,7 +17,7 @@ FORMATS = {
 }
 
 
-def export(benchmark: "Benchmark", format_name: str, out: Path) -> None:
+def export(benchmark: Benchmark, format_name: str, out: Path) -> None:
     benchmark.allowed_leaks()
     benchmark.project.require_outside_raw(out)
     if out.is_file() or (out.exists() and any(out.iterdir())):

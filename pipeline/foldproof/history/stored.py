@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+lazy import dvc.api
 
 from foldproof.csvfiles import read_csv
 from foldproof.errors import CheckError, InputError
@@ -97,8 +98,6 @@ def _at_revision(project: Project, path: Path, revision: str) -> bytes:
     if shown.returncode == 0:
         return shown.stdout
     # A private project keeps such files in DVC's storage.
-    import dvc.api
-
     try:
         return dvc.api.read(place, repo=str(project.root.resolve()), rev=revision, mode="rb")
     except Exception:  # DVC raises its own errors, and those of its git and storage libraries

@@ -24,7 +24,11 @@ def as_text(comparisons: Sequence[Comparison]) -> str:
         lines += [f"  - {difference}" for difference in each.differences]
     rows = _table(comparisons)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), ""]
+    lines += [
+        "",
+        *("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows),
+        "",
+    ]
     return "\n".join([*lines, *_verdicts(comparisons)])
 
 

@@ -154,7 +154,14 @@ class Chain:
             rows = manifest.samples[manifest.samples.mask_sha != ""]
             if folder.exists():
                 _require_all(
-                    list(map(MaskFile, (folder / name for name in rows["mask"]), rows.mask_sha))
+                    list(
+                        map(
+                            MaskFile,
+                            (folder / name for name in rows["mask"]),
+                            rows.mask_sha,
+                            strict=True,
+                        )
+                    )
                 )
             state = counted(len(rows), "mask") if folder.exists() else _ABSENT
             yield f"{folder}  {hash_value(rows.mask_sha.tolist())}  {state}"
@@ -193,6 +200,6 @@ def _altered(files: Sequence[RawFile | MaskFile]) -> list[Path]:
     for file in files:
         try:
             file.verify()
-        except (FoldproofError, OSError):
+        except FoldproofError, OSError:
             altered.append(file.path)
     return altered

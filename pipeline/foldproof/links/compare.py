@@ -41,9 +41,7 @@ class _Job(NamedTuple):
     numbers: np.ndarray
 
     @classmethod
-    def of(
-        cls, pairs: Sequence[Pair], greys: Callable[[list[str]], Iterable[np.ndarray]]
-    ) -> "_Job":
+    def of(cls, pairs: Sequence[Pair], greys: Callable[[list[str]], Iterable[np.ndarray]]) -> _Job:
         pictures = np.array(list(greys([sha for pair in pairs for sha in (pair.whole, pair.part)])))
         numbers = np.array([(pair.view, pair.turn, pair.native_side) for pair in pairs])
         return cls(pictures.reshape(len(pairs), 2, *pictures.shape[1:]), numbers)
@@ -92,4 +90,4 @@ def _screened(job: _Job) -> list[bool]:
 
 
 def _matches(job: _Job) -> list[Match]:
-    return list(map(match, *job.laid_out(), job.numbers[:, 2].tolist()))
+    return list(map(match, *job.laid_out(), job.numbers[:, 2].tolist(), strict=True))

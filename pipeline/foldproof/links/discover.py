@@ -10,6 +10,9 @@ from foldproof.errors import InputError
 from foldproof.links.exact import exact_links
 from foldproof.links.groups import linked_sets
 from foldproof.links.settings import Verdict
+lazy from foldproof.links.near import near_links
+lazy from foldproof.links.sequences import sequence_links
+lazy from foldproof.links.thumbnails import Thumbnails
 
 # Up to this many copies count as one picture in a run; more are probably frames themselves.
 _FEW_COPIES = 3
@@ -32,10 +35,6 @@ class Discovered(NamedTuple):
 
 
 def search_images(store: Path) -> Search:
-    from foldproof.links.near import near_links
-    from foldproof.links.sequences import sequence_links
-    from foldproof.links.thumbnails import Thumbnails
-
     thumbnails = Thumbnails(store)
     return Search(
         lambda images, rejected: near_links(images, thumbnails, rejected),

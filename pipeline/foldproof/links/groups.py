@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 
 def with_groups(samples: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
@@ -24,10 +26,6 @@ def components(count: int, a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """For each position, the first position that the pairs of `a` and `b` connect it to."""
     if not np.size(a):
         return np.arange(count)
-    # Slow to import, and most stages join nothing.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     graph = coo_array((np.ones(np.size(a)), (a, b)), shape=(count, count))
     _, component = connected_components(graph, directed=False)
     return np.unique(component, return_index=True)[1][component]

@@ -57,7 +57,7 @@ def _search(
         tried = np.concatenate([tried, pairs.key])
         smaller = np.minimum(sides[pairs.a], sides[pairs.b])
         columns = (hashes[pairs.a], hashes[pairs.b], pairs.view, pairs.turn, smaller)
-        jobs = list(map(Pair, *(column.tolist() for column in columns)))
+        jobs = list(map(Pair, *(column.tolist() for column in columns), strict=True))
         verdicts = np.array(compare(jobs)).reshape(-1, 2)
         pairs = pairs.assign(score=verdicts[:, 0], doubtful=verdicts[:, 1] > 0)
         found.append(pairs[pairs.score > 0])

@@ -24,7 +24,7 @@ class Thumbnail(NamedTuple):
     colour: np.ndarray
 
     @classmethod
-    def of(cls, rgb: np.ndarray) -> "Thumbnail":
+    def of(cls, rgb: np.ndarray) -> Thumbnail:
         return cls(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), shrunk(rgb, COLOUR_SIDE))
 
     def to_bytes(self) -> bytes:

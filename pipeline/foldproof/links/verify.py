@@ -87,7 +87,7 @@ def _align(
             _contrast(whole, side),
         )
         try:
-            correlation, found = cv2.findTransformECC(  # type: ignore[call-overload]
+            correlation, found = cv2.findTransformECC(
                 template,
                 image,
                 in_pixels(warp, side, margin),

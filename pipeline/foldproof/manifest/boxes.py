@@ -74,7 +74,7 @@ def _place(raw: Path, jobs: Sequence[tuple[str, Marked, str | None]]) -> list[Pl
     for path, marks, frame in jobs:
         try:
             found.append(place_boxes(marks, *orientation(raw / path), frame))
-        except (UnreadableError, OSError):
+        except UnreadableError, OSError:
             found.append(Placed([]))  # The scan reports the image.
     return found
 

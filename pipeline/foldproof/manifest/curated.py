@@ -26,7 +26,7 @@ class Curated(NamedTuple):
     pairs: Path | None = None
 
     @classmethod
-    def inside(cls, folder: Path) -> "Curated":
+    def inside(cls, folder: Path) -> Curated:
         # Groups.CSV must not be passed over: that would leak without a word.
         files = {path.name.lower(): path for path in sorted(folder.glob("*"))}
         return cls(*(files.get(f"{name}.csv") for name in cls._fields))

@@ -49,7 +49,7 @@ class Labels:
     def target(self) -> str:
         return self.notes.get("target", "classes" if self.areas is None else "masks")
 
-    def changed(self, notes: dict[str, Any], **tables: Any) -> "Labels":
+    def changed(self, notes: dict[str, Any], **tables: Any) -> Labels:
         return replace(self, notes=self.notes | notes, **tables)
 
     def write(self, folder: Path) -> None:
@@ -59,7 +59,7 @@ class Labels:
         write_json(folder / "labels.json", {"notes": self.notes, **tables}, indent=None)
 
     @classmethod
-    def read(cls, folder: Path) -> "Labels":
+    def read(cls, folder: Path) -> Labels:
         stored = read_json(folder / "labels.json")
         notes = stored.pop("notes")
         return cls(notes=notes, **{name: pd.DataFrame(table) for name, table in stored.items()})

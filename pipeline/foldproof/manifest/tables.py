@@ -132,7 +132,7 @@ class Manifest:
         write_json(folder / "manifest.json", {"hashes": hashes, **self.notes})
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         notes = read_json(folder / "manifest.json")
         for name, expected in (hashes := notes.pop("hashes")).items():
             if (found := hash_file(folder / name)) != expected:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
+lazy from scipy.io import loadmat
 
 from foldproof.errors import InputError, UnreadableError
 from foldproof.images import load_upright, orientation
@@ -82,8 +83,6 @@ def _without_equal_channels(colours: np.ndarray) -> np.ndarray:
 
 
 def _sbd_classes(data: bytes, name: str) -> np.ndarray:
-    from scipy.io import loadmat
-
     try:
         content = loadmat(io.BytesIO(data), squeeze_me=True, struct_as_record=False)
     except Exception:  # the reader raises nearly anything on damaged bytes

@@ -92,7 +92,7 @@ def _convert(raw: Path, folder: Path, job: Job) -> Converted:
                     if marked.shape != ids.shape:
                         raise _MisfitError(WRONG_SIZE)
                     ids = np.where(marked == hides, np.uint8(IGNORE), ids)
-    except (UnreadableError, FileNotFoundError, PermissionError):
+    except UnreadableError, FileNotFoundError, PermissionError:
         return Converted(sha, BROKEN_MASK)
     except _MisfitError as misfit:
         return Converted(sha, str(misfit))
@@ -130,7 +130,7 @@ def _volume(raw: Path, folder: Path, job: Job, data: bytes) -> Read:
 def _upright(ids: np.ndarray, annotation: Annotation, raw: Path, job: Job) -> np.ndarray:
     try:
         turn, stored_size = orientation(raw / job.image)
-    except (UnreadableError, OSError):
+    except UnreadableError, OSError:
         return ids  # The scan reports the image.
     upright_size = stored_size[::-1] if turn > 4 else stored_size
     if turn != 1 and not annotation.was_turned and ids.shape[::-1] == stored_size:

@@ -39,7 +39,7 @@ class Reading:
         return self.kind in _TWO_VALUED
 
     @classmethod
-    def of_legend(cls, legend: Mapping[str, tuple[str, str]], classes: Sequence[str]) -> "Reading":
+    def of_legend(cls, legend: Mapping[str, tuple[str, str]], classes: Sequence[str]) -> Reading:
         """A name without a class matters only if a mask uses it."""
         known = {IGNORED, *map(name_key, classes)}
         meanings = {
@@ -49,7 +49,7 @@ class Reading:
         return replace(cls.of(meanings, classes), unmapped=unmapped)
 
     @classmethod
-    def of(cls, given: str | Mapping[str, str] | None, classes: Sequence[str]) -> "Reading":
+    def of(cls, given: str | Mapping[str, str] | None, classes: Sequence[str]) -> Reading:
         if isinstance(given, Mapping):
             ids = {IGNORED: IGNORE} | {name_key(name): n for n, name in enumerate(classes)}
             for name in (name for name in given.values() if name_key(name) not in ids):

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from pycocotools import mask as runs
 
 from foldproof.errors import UnreadableError
 from foldproof.images import MAX_PIXELS
@@ -19,8 +20,6 @@ class Shapes(NamedTuple):
 
 def painted(shapes: Shapes, image_size: tuple[int, int]) -> np.ndarray:
     """Where objects overlap, the smaller one is in front."""
-    from pycocotools import mask as runs
-
     width, height = shapes.size or image_size
     if not 0 < width * height <= MAX_PIXELS or width < 0:
         raise UnreadableError("damaged or cut short")
@@ -35,8 +34,6 @@ def painted(shapes: Shapes, image_size: tuple[int, int]) -> np.ndarray:
 
 
 def _as_runs(shape: Any, height: int, width: int) -> dict[str, Any]:
-    from pycocotools import mask as runs
-
     if isinstance(shape, list):
         # pycocotools would take two points for a box, and walks every pixel of an edge.
         polygons = [np.array(points, float) for points in shape if len(points) >= 6]

@@ -1,19 +1,15 @@
 """What the stages need of a kind of sample."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
+
+lazy import pandas as pd
+lazy from PIL import Image
 
 from foldproof.hashing import hash_bytes
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from PIL import Image
-
-    from foldproof.rawfiles import RawFile
+lazy from foldproof.rawfiles import RawFile
 
 
 class Job(NamedTuple):

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+lazy from datasketch import MinHash
+lazy from scipy.cluster.hierarchy import DisjointSet
 
 from foldproof.parallel import map_chunks
 
@@ -17,8 +19,6 @@ _NEIGHBOURS = 3
 
 def similar_pairs(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
     """Enough pairs of positions, with their Jaccard index, to connect each set of near-copies."""
-    from scipy.cluster.hierarchy import DisjointSet
-
     bands = np.concatenate(list(map_chunks(_bands, texts, "Hashing texts", 1024)))
     candidates = []
     for band in bands.T:
@@ -41,8 +41,6 @@ def _shingles(text: str) -> set[str]:
 
 def _bands(texts: Sequence[str]) -> np.ndarray:
     """One number for each text and band. datasketch's own index would hold kilobytes a text."""
-    from datasketch import MinHash
-
     pieces = ([each.encode() for each in _shingles(text)] for text in texts)
     sketches = [each.hashvalues for each in MinHash.generator(pieces, num_perm=_BANDS * _ROWS)]
     rows = pd.DataFrame(np.reshape(sketches, (-1, _ROWS)))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy import soundfile
 
 from foldproof.arrays import load_untrusted
 from foldproof.errors import InputError, UnreadableError
@@ -33,7 +34,7 @@ class Recording(NamedTuple):
     rate: float | None = None
 
     @classmethod
-    def of(cls, values: np.ndarray, rate: float | None = None) -> "Recording":
+    def of(cls, values: np.ndarray, rate: float | None = None) -> Recording:
         return cls(values, [str(number) for number in range(values.shape[1])], rate)
 
 
@@ -51,8 +52,6 @@ def read_recording(
 
 
 def _sound(data: bytes) -> Recording:
-    import soundfile
-
     try:
         with soundfile.SoundFile(io.BytesIO(data)) as sound:
             if sound.frames * sound.channels > MAX_VALUES:

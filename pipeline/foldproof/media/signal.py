@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
+lazy from scipy.signal import resample_poly
 
 from foldproof.arrays import from_bytes, to_bytes
 from foldproof.errors import InputError, UnreadableError
@@ -151,8 +152,6 @@ def _resampled(values: np.ndarray, rate: float | None, to: float | None, job: Jo
         )
     if not 1e-3 <= to / rate <= min(100, MAX_VALUES / values.size):
         raise UnreadableError(f"its rate of {rate:g} is too far from {to:g}")
-    from scipy.signal import resample_poly
-
     ratio = Fraction(to / rate).limit_denominator(1000)
     # Padding with zeros would put a step at each end of a signal with an offset, such as gravity.
     return resample_poly(values, ratio.numerator, ratio.denominator, padtype="edge")

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from PIL import Image
+lazy from nibabel import orientations
 
 from foldproof.hashing import hash_bytes
 from foldproof.media.base import Examined, Job, Medium
@@ -20,8 +21,6 @@ class Volumes(Medium):
     columns: ClassVar[dict[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
 
     def examine(self, job: Job) -> list[Examined]:
-        from nibabel import orientations
-
         volume = read_volume(data := job.bytes())
         turn = orientations.io_orientation(volume.affine)
         upright = np.ascontiguousarray(orientations.apply_orientation(volume.voxels, turn), "f4")

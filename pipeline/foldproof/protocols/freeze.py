@@ -88,7 +88,7 @@ def _parameters(split: Split) -> dict[str, object]:
 def _is_intact_copy(path: Path, split: Split) -> bool:
     try:
         return read_split(path).fingerprint == split.fingerprint
-    except (CheckError, InputError):
+    except CheckError, InputError:
         return False
 
 

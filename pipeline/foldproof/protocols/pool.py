@@ -32,7 +32,7 @@ class Pool:
     lineage: Sequence[Split] = ()
     listed: Mapping[str, list[str]] = field(default_factory=dict)
 
-    def without(self, ids: pd.Index, reason: str) -> "Pool":
+    def without(self, ids: pd.Index, reason: str) -> Pool:
         withheld = self.withheld | dict.fromkeys(ids, reason)
         return replace(self, samples=self.samples.drop(index=ids), withheld=withheld)
 

@@ -5,6 +5,8 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+lazy from pyarrow import ArrowException, parquet
+
 from foldproof.errors import InputError
 from foldproof.files import read_text
 
@@ -19,7 +21,7 @@ def _json_lines(path: Path) -> Records:
         try:
             # Numbers stay as they were written, since they may be ids.
             rows[number] = {**json.loads(line, parse_int=str, parse_float=str)}
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise InputError(
                 f"{path}, line {number}: expected one JSON object, found "
                 f"{line.strip()[:60]!r}. Write each row as {{...}} on a line of its own."
@@ -29,12 +31,10 @@ def _json_lines(path: Path) -> Records:
 
 
 def _parquet(path: Path) -> Records:
-    from pyarrow import ArrowException, parquet
-
     with path.open("rb") as file:
         try:
             table = parquet.read_table(file)
-        except (ArrowException, OSError):
+        except ArrowException, OSError:
             raise InputError(
                 f"{path}: expected a Parquet file, found a damaged one. Write or download it again."
             ) from None

@@ -35,7 +35,7 @@ def apply_overrides(dataset: Any, benchmark: Any, overrides: Sequence[str]) -> N
                 for other in set(entry) - {steps[-1], *_CHOICES[key]}:
                     del entry[other]
             entry[int(steps[-1]) if isinstance(entry, list) else steps[-1]] = value
-        except (ValueError, IndexError, TypeError, AttributeError):
+        except ValueError, IndexError, TypeError, AttributeError:
             raise InputError(
                 f"--set: expected a key such as split.seed or sources.0.images, found '{key}'."
             ) from None

@@ -32,7 +32,7 @@ class Previews:
         try:
             [file] = self._manifest.files([sample_id], *self._folders)
             shown = self._manifest.medium.preview(file, getattr(overlay, "slice", None))
-        except (OSError, UnreadableError, FoldproofError):
+        except OSError, UnreadableError, FoldproofError:
             return Preview()
         if not isinstance(shown, Image.Image):
             return Preview(text=shown or "")

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from gzip import BadGzipFile
 from pathlib import Path
-from typing import TypeVar
 
 from foldproof.errors import InputError
 
@@ -16,7 +15,6 @@ ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".rar", ".
 # Beyond the first gigabyte. Masks shrink a hundredfold, and a bomb a thousandfold.
 MOST_GROWTH, _FREE_BYTES = 200, 1 << 30
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, BadGzipFile)
-Member = TypeVar("Member", zipfile.ZipInfo, tarfile.TarInfo)
 
 
 def unpack(path: Path, folder: Path) -> None:
@@ -47,7 +45,9 @@ def unpack(path: Path, folder: Path) -> None:
         ) from None
 
 
-def _within_limits(members: Iterable[Member], path: Path, folder: Path) -> Iterator[Member]:
+def _within_limits[Member: (zipfile.ZipInfo, tarfile.TarInfo)](
+    members: Iterable[Member], path: Path, folder: Path
+) -> Iterator[Member]:
     """A tar's sizes are seen one by one, and each before its bytes are read."""
     free, total = shutil.disk_usage(folder.parent).free, 0
     most = min(free, _FREE_BYTES + MOST_GROWTH * path.stat().st_size)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import ndtr, stdtrit
 
 FEWEST_GROUPS = 10
 RESAMPLES = 2000
@@ -38,8 +39,6 @@ def interval(
 
 def _tail(sizes: np.ndarray, strata: list[np.ndarray]) -> float:
     """Plain percentiles are too narrow with few or unequal groups; Student's t widens them."""
-    from scipy.special import ndtr, stdtrit
-
     effective = sum(sizes[each].sum() ** 2 / np.square(sizes[each]).sum() for each in strata)
     freedom = max(effective - len(strata), 1)
     return float(ndtr(stdtrit(freedom, 0.025) * np.sqrt(effective / freedom)))

@@ -9,6 +9,8 @@ import io
 from collections.abc import Callable, Sequence
 
 import numpy as np
+lazy from pycocotools.coco import COCO
+lazy from pycocotools.cocoeval import COCOeval
 
 SIZES = ("all", "small", "medium", "large")
 THRESHOLDS = 10
@@ -24,9 +26,6 @@ def match_boxes(
     A truth is corners, class, area and whether it is a crowd; with a negative area it is ignored.
     An answer is corners, score and class.
     """
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
     found = []
     with contextlib.redirect_stdout(io.StringIO()):
         # One image at a time, so that only its own classes are walked through.
@@ -104,7 +103,7 @@ class _Curves:
         marks = np.array([list(each) for _, _, each in ranked], str).reshape(-1, THRESHOLDS).T
         self._true = [np.flatnonzero(each == _TRUE) for each in marks]
         self._ignored = [np.flatnonzero(each == _IGNORED) for each in marks]
-        self._ignored_before = list(map(np.searchsorted, self._ignored, self._true))
+        self._ignored_before = list(map(np.searchsorted, self._ignored, self._true, strict=True))
 
     def areas(self, weights: np.ndarray) -> np.ndarray | None:
         if not (objects := weights[self._homes] @ self._counts):

@@ -1,19 +1,18 @@
 """Metrics of how far apart the outlines of two binary masks lie, in pixels or millimetres."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+lazy from scipy import ndimage
+lazy from scipy.spatial import KDTree
 
 
 def surface(
-    truth: np.ndarray, predicted: np.ndarray, tolerance: float, spacing: ArrayLike = 1
+    truth: np.ndarray, predicted: np.ndarray, tolerance: float, spacing: np.ndarray | float = 1
 ) -> dict[str, float]:
     """HD95 is the larger of the two directed 95th percentiles.
 
     Two empty masks are 0 apart. With one empty they are the image's diagonal apart, the worst
     that any prediction can be: leaving such images out would reward predicting nothing.
     """
-    from scipy.spatial import KDTree
-
     first, second = (np.multiply(_outline(mask), spacing) for mask in (truth, predicted))
     if not len(first) or not len(second):
         agree, diagonal = (
@@ -30,8 +29,6 @@ def surface(
 
 def _outline(mask: np.ndarray) -> np.ndarray:
     """The places that have a side on the background or on the frame."""
-    from scipy import ndimage
-
     for box in ndimage.find_objects(mask.astype(np.uint8)):
         rim = mask[box] & ~ndimage.binary_erosion(mask[box])
         return np.argwhere(rim) + [each.start for each in box]

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from posixpath import dirname, join
-from typing import Generic, TypeVar
 
 from foldproof.errors import InputError
 from foldproof.readers.coco import Coco, read_coco
@@ -11,10 +10,8 @@ from foldproof.readers.ids import IdFinder
 from foldproof.sources.patterns import Located
 from foldproof.text import some_of
 
-Marks = TypeVar("Marks")
 
-
-class Listing(Generic[Marks]):
+class Listing[Marks]:
     """`of` gives each image's annotation file and marks; `orphans` are names that fit no image."""
 
     def __init__(self, images: Iterable[str]) -> None:

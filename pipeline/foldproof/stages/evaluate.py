@@ -11,6 +11,7 @@ from foldproof.evaluation.series import aggregate
 from foldproof.hashing import hash_folder
 from foldproof.project import Project
 from foldproof.tasks.base import ROW_KEYS, Scores
+lazy from foldproof.evaluation.baseline import baseline_rows
 
 
 def run(project: Project, name: str) -> None:
@@ -28,8 +29,6 @@ def run(project: Project, name: str) -> None:
             check_truth(benchmark.task, benchmark.exam(fold, "test"))
         print("The ground truth, as a prediction, scores exactly 1.")
     if baseline is not None:
-        from foldproof.evaluation.baseline import baseline_rows
-
         rows, trained_on = baseline_rows(benchmark, baseline)
         scores = aggregate(benchmark.task, split, rows)
         if baseline.settings.weights:

@@ -10,6 +10,8 @@ from foldproof.cache.folds import read_fold_cache
 from foldproof.cache.inputs import Inputs
 from foldproof.files import empty_folder, write_json
 from foldproof.project import Project
+lazy from foldproof.baselines.training import train
+lazy from foldproof.baselines.weights import load_weights, save_weights
 
 
 def run(project: Project, name: str) -> None:
@@ -33,9 +35,6 @@ def run(project: Project, name: str) -> None:
 
 
 def _train_fold(benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: str) -> None:
-    from foldproof.baselines.training import train
-    from foldproof.baselines.weights import load_weights, save_weights
-
     project, name = benchmark.project, benchmark.name
     earlier = benchmark.split.folds[fold].role.get("after")
     fingerprint = benchmark.split.train_fingerprint(fold)

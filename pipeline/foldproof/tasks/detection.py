@@ -80,7 +80,7 @@ class Detection(Task):
                 corners = as_array(given["boxes"]).reshape(-1, 4)
                 given = np.column_stack([corners, as_array(given["scores"]), labels])
             boxes = as_array(given).astype(float)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             boxes = np.zeros(1)
         boxes = boxes if boxes.size else np.empty((0, 6))
         if boxes.ndim != 2 or boxes.shape[1] != 6 or not np.isfinite(boxes).all():

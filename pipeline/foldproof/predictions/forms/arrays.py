@@ -68,7 +68,7 @@ class VectorFiles(Form):
         with suppress(KeyError, InputError):
             ids, vectors = self.load(path, "ids"), self.load(path, "vectors")
             if ids.ndim == 1 and ids.shape == vectors.shape[:1]:
-                return map(Loose, ids.tolist(), vectors)
+                return map(Loose, ids.tolist(), vectors, strict=True)
         raise InputError(
             f"{path}: expected `ids` as strings, not objects, and `vectors` with a row for each, "
             f"found {some_of(names)} in another form. Save `ids=list(ids), vectors=[N, length]`."

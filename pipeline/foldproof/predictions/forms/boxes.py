@@ -64,7 +64,7 @@ class BoxFiles(Form):
         found = {self._by_coco_id.get(id_, id_): boxes for id_, boxes in images.items()}
         if not found:
             raise InputError(f"{path}: expected detections, found an empty list. Predict again.")
-        return map(Loose, found, found.values())
+        return map(Loose, found, found.values(), strict=True)
 
     @cached_property
     def _by_coco_id(self) -> dict[str, str]:
