@@ -1,5 +1,6 @@
 # raw -> labels -> manifest -> frozen split -> leak check -> fold caches -> weights -> metrics
 # Datasets and benchmarks are listed in params.yaml; this file needs no editing.
+# Without `persist`, DVC would delete whatever lies at an output's path, your own files included.
 stages:
   convert:
     foreach: ${datasets}
@@ -12,7 +13,7 @@ stages:
         - data/raw/${key}
         - data/curated/${key}
       outs:
-        - data/masks/${key}
+        - data/masks/${key}: {persist: true}
 
   manifest:
     foreach: ${datasets}
@@ -26,7 +27,7 @@ stages:
         - data/curated/${key}
         - data/masks/${key}
       outs:
-        - data/manifests/${key}: {cache: false}
+        - data/manifests/${key}: {cache: false, persist: true}
 
   split:
     foreach: ${benchmarks}
@@ -40,7 +41,6 @@ stages:
         - data/manifests/${item.dataset}
         - data/curated/${item.dataset}
       outs:
-        # Without `persist`, DVC would delete the frozen versions before each run.
         - data/splits/${key}: {cache: false, persist: true}
 
   check:
@@ -54,7 +54,7 @@ stages:
         - data/manifests/${item.dataset}
         - data/splits/${key}
       outs:
-        - metrics/${key}/findings.json: {cache: false}
+        - metrics/${key}/findings.json: {cache: false, persist: true}
 
   cache:
     foreach: ${benchmarks}
@@ -68,7 +68,7 @@ stages:
         - data/manifests/${item.dataset}
         - metrics/${key}/findings.json
       outs:
-        - data/caches/${key}
+        - data/caches/${key}: {persist: true}
 
   train:
     foreach: ${benchmarks}
@@ -81,7 +81,7 @@ stages:
       deps:
         - data/caches/${key}
       outs:
-        - data/models/${key}
+        - data/models/${key}: {persist: true}
 
   evaluate:
     foreach: ${benchmarks}
@@ -96,11 +96,11 @@ stages:
         - data/caches/${key}
         - data/models/${key}
       outs:
-        - metrics/${key}/scores.csv: {cache: false}
-        - metrics/${key}/tables: {cache: false}
-        - metrics/${key}/provenance.json: {cache: false}
-        - metrics/${key}/report.html
+        - metrics/${key}/scores.csv: {cache: false, persist: true}
+        - metrics/${key}/tables: {cache: false, persist: true}
+        - metrics/${key}/provenance.json: {cache: false, persist: true}
+        - metrics/${key}/report.html: {persist: true}
       metrics:
-        - metrics/${key}.json: {cache: false}
+        - metrics/${key}.json: {cache: false, persist: true}
       plots:
-        - metrics/${key}/plots: {cache: false, template: confusion, x: predicted, y: actual}
+        - metrics/${key}/plots: {cache: false, persist: true, template: confusion, x: predicted, y: actual}

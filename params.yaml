@@ -1,6 +1,6 @@
 # A dataset says what the files are; a benchmark says how they are tested.
 # `foldproof add` writes both. Every stage runs again when this version is changed.
-foldproof: "0.2.0"
+foldproof: "0.3.0.dev0"
 datasets:
   demo:
     sources:

@@ -1,5 +1,6 @@
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -47,6 +48,16 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("FOLDPROOF_DATA does not name a folder of real sample data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def monai():
+    """MONAI's metrics, which are the independent reference for ours."""
+    import torch
+
+    # MONAI 1.6 decorates a network with this on import, and torch 2.16 no longer has it.
+    vars(torch.jit).setdefault("interface", lambda cls: cls)
+    return import_module("monai.metrics")
 
 
 @pytest.fixture(scope="session")

@@ -70,7 +70,7 @@ def test_what_a_killed_run_leaves_is_swept_away(done):
     for name in (
         "data/splits/set/.v2.json.9.partial",
         "metrics/.set.json.9.partial",
-        "data/caches/set/a/junk",
+        "data/caches/.set.foldproof.partial/new/folds.json",
     ):
         write(done.root / name, "half")
     done.run()

@@ -363,3 +363,23 @@ def test_patients_variants_and_unlabelled_folders(work):
     work.run("manifest")
     assert pd.factorize(work.table().group)[0].tolist() == [0, 0, 1, 1, 2, 3]
     assert work.table().excluded.tolist() == [""] * 5 + ["no annotation"]
+
+
+def test_a_repeated_box_is_one_object_and_a_table_has_one_class(work):
+    images = {number: objects(number) * 2 for number in range(1, 20) if number % 5}
+    save(work.raw, {f"images/{n}.png": picture(n, size=(WIDTH, HEIGHT)) for n in images})
+    work.dataset = {"sources": [{"images": "images/{id}", **write_yolo(work.raw, images)}]}
+    work.task, work.split = "detection", {"protocol": "holdout"}
+    work.run("check")
+    assert work.findings["repeated-box"]["count"] == len(images)
+    benchmark = foldproof.load("set")
+    rows = [(id_, *box, 0.9) for id_ in benchmark.folds[0].ids("test") for box in objects(int(id_))]
+    table = pd.DataFrame(rows, columns=["sample_id", "class_id", *CORNERS, "score"])
+    assert benchmark.score(table)["headline"]["value"] == 1
+    with pytest.raises(foldproof.InputError, match="--column"):
+        benchmark.score(table.assign(output="dog"))
+    assert benchmark.score(table.assign(pred_class="dog"))["headline"]["value"] < 0.6
+    with pytest.raises(foldproof.InputError, match="one box in each row"):
+        benchmark.score(table.assign(pred_x_min=1))
+    with pytest.raises(foldproof.InputError, match="whole number"):
+        benchmark.score(table.assign(class_id=0.9))

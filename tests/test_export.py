@@ -79,7 +79,7 @@ def test_csv_holds_the_episodes(work):
 
 
 def test_folders_number_their_classes_alike_in_every_domain(pets):
-    export(pets, "folders")
+    export(pets, "domain-folders")
     for name, fold in pets.folds().items():
         for part in PARTS:
             root = pets.root / "out" / name / part

@@ -88,8 +88,8 @@ def test_every_form_in_python_gives_one_score(work, pets):
         fold.save_predictions("out", own(fold, vectors))
     result = pets.score("out", name="mine")
     assert (result["headline"]["value"], result["result"]["status"]) == (0.9, "verified")
-    # The dogs' numbers rank nine in ten rightly; the cats' are all alike.
-    assert result["pooled"]["auroc"] == (0.9 + 0.5) / 2
+    # These are logits, and after a softmax both classes rank nine in ten rightly.
+    assert result["pooled"]["auroc"] == 0.9
 
 
 def test_the_baselines_own_predictions_score_as_the_baseline(work, pets):
@@ -116,8 +116,8 @@ def test_the_baselines_own_predictions_score_as_the_baseline(work, pets):
         (lambda t: t.partition("\nc/")[0], "found none for c [missing-prediction]"),
         (lambda t: t.replace(",cat", ",cow"), "found 'cow'"),
         (lambda t: t.replace(",cat", ",1").replace(",dog", ",2"), "a number from 0 to 1"),
-        (lambda t: t.replace("label", "class_id,class_name,guess"), "expected a `label` column"),
-        (lambda t: t.replace("label", "guess"), "expected a `label` column"),
+        (lambda t: t.replace("label", "label,class"), "--column"),
+        (lambda t: TABLES["class ids"].replace("prediction", "guess"), "--column"),
         (lambda t: TABLES["probabilities"].replace("0.7", "nan"), "line 2: expected a number"),
     ],
 )
@@ -223,12 +223,12 @@ def test_episodes_can_be_saved_or_streamed(work):
 
 
 def test_numbers_that_could_be_names_or_ids_are_never_guessed(work):
-    draw(work.raw, *grid("ab", ["1", "10", "2", "0"], range(5)))
+    draw(work.raw, *grid("ab", ["1", "10", "2", "3"], range(5)))
     work.run("check")
     benchmark = foldproof.load("set")
     truth = benchmark.samples.set_index("sample_id").class_id
     assert benchmark.score(truth.to_frame())["headline"]["value"] == 1
     with pytest.raises(foldproof.InputError, match="could be both"):
-        benchmark.score(truth.clip(upper=2).to_frame("label"))
-    with pytest.raises(foldproof.InputError, match="expected a column for 10 too, found p_ten"):
-        benchmark.score(truth.to_frame("p_0").assign(p_1=0, p_2=0, p_ten=0))
+        benchmark.score(truth.clip(1, 2).to_frame("label"))
+    with pytest.raises(foldproof.InputError, match="found none for 10"):
+        benchmark.score(truth.to_frame("p_3").assign(p_1=0, p_2=0, p_ten=0))

@@ -53,13 +53,17 @@ def test_every_figure_agrees_with_scikit_learn():
     assert metrics["headline"]["value"] == pytest.approx(np.mean(list(accuracies.values())))
     assert metrics["worst_domain"]["name"] == min(accuracies, key=accuracies.get)
     assert metrics["pooled"]["accuracy"] == reference.accuracy_score(rows.actual, rows.predicted)
-    _, recall, f1, _ = reference.precision_recall_fscore_support(rows.actual, rows.predicted)
+    _, recall, f1, _ = reference.precision_recall_fscore_support(
+        rows.actual, rows.predicted, average=None
+    )
     assert metrics["classes"]["c"] == pytest.approx({"recall": recall[2], "f1": f1[2]})
 
 
 def test_the_truth_scores_exactly_one():
     metrics = TASK.aggregate(rows_for(CLASSES * 5, np.tile(np.eye(3), (5, 1)), "d")).metrics
-    assert metrics["headline"] == {"metric": "accuracy", "value": 1, "ci_low": 1, "ci_high": 1}
+    # Clopper and Pearson's limit for 15 right of 15.
+    low = pytest.approx(0.025 ** (1 / 15))
+    assert metrics["headline"] == {"metric": "accuracy", "value": 1, "ci_low": low, "ci_high": 1}
     assert list(metrics["pooled"].values()) == [1, 1, 1, 1, 15]
 
 

@@ -43,9 +43,8 @@ def figures(truth, predicted):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_every_figure_agrees_with_monai(seed):
+def test_every_figure_agrees_with_monai(monai, seed):
     warnings.simplefilter("ignore")
-    from monai import metrics as monai
 
     field, noise = gaussian_filter(np.random.default_rng(seed).normal(size=(2, 70, 90)), (0, 6, 6))
     truth, predicted = field > 0.02, field + 0.6 * noise > 0.02

@@ -10,6 +10,7 @@ import foldproof
 from foldproof.history.stored import load_result
 from foldproof.project import Project
 from foldproof.scaffold.add import DEMOS
+from foldproof.stages import STAGES
 from foldproof.yamlfiles import read_yaml
 from helpers import REPOSITORY, snapshot
 
@@ -68,3 +69,25 @@ def test_a_newer_format_is_refused(work, name):
     with pytest.raises(foldproof.InputError, match=r"found format 99\. Install a newer foldproof"):
         foldproof.load("demo")
         load_result(Project.find(), "demo", "baseline", None, "workspace")
+
+
+@pytest.mark.parametrize("manifests_kept", [True, False])
+def test_a_stored_project_keeps_its_class_ids_and_scores(work, manifests_kept):
+    unpacked(work, REPOSITORY / "tests/stored/0.2.0-dvc.tar.xz")
+    classes, stored = (
+        foldproof.load("numbers").classes,
+        work.json("metrics/numbers/results/mine.json"),
+    )
+    assert classes.canonical_name[2] == "10"
+    splits = snapshot(work.root / "data/splits")
+    if not manifests_kept:
+        shutil.rmtree(work.root / "data/manifests")
+    for stage in STAGES:
+        for name in ("numbers", "twice"):
+            work.command("stage", stage, name)
+    benchmark = foldproof.load("numbers")
+    assert benchmark.classes.equals(classes) and snapshot(work.root / "data/splits") == splits
+    assert benchmark.score("numbers.csv")["pooled"] == stored["pooled"]
+    assert "Every link" in work.command("trace", "numbers", "--result", "mine")
+    # Each of its YOLO rows is there twice.
+    assert len(foldproof.load("twice").boxes) == 12

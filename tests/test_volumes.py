@@ -2,7 +2,6 @@ import nibabel
 import numpy as np
 import pytest
 import torch
-from monai.metrics import compute_dice, compute_hausdorff_distance
 
 import foldproof
 from helpers import run_example, write
@@ -69,7 +68,7 @@ def test_image_and_mask_must_agree(scans):
     assert "[several-labels]" in scans.run("convert", status=2)
 
 
-def test_dice_and_hd95_in_millimetres_agree_with_monai(scans):
+def test_dice_and_hd95_in_millimetres_agree_with_monai(monai, scans):
     scans.run("check")
     benchmark, expected = foldproof.load("set"), []
     for fold in benchmark.folds:
@@ -80,8 +79,10 @@ def test_dice_and_hd95_in_millimetres_agree_with_monai(scans):
                 torch.nn.functional.one_hot(e).movedim(-1, 0)[None]
                 for e in (answer, item["target"])
             ]
-            hd95 = compute_hausdorff_distance(*both, percentile=95, spacing=SPACING)
-            expected.append([compute_dice(*both, include_background=False).mean(), hd95.mean()])
+            hd95 = monai.compute_hausdorff_distance(*both, percentile=95, spacing=SPACING)
+            expected.append(
+                [monai.compute_dice(*both, include_background=False).mean(), hd95.mean()]
+            )
         fold.save_predictions("out", answers)
     pooled = benchmark.score("out", "mine")["pooled"]
     assert [pooled["dice"], pooled["hd95"]] == pytest.approx(np.mean(expected, axis=0), abs=1e-4)

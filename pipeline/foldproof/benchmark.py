@@ -11,13 +11,14 @@ from foldproof.baselines import baseline_class
 from foldproof.baselines.base import Baseline
 from foldproof.baselines.settings import BackboneSettings, NoModel
 from foldproof.checks.findings import Finding
-from foldproof.checks.leaks import not_checked
+from foldproof.checks.leaks import check_folds, not_checked
 from foldproof.errors import CheckError, InputError
 from foldproof.files import read_json, write_text
+from foldproof.freshness import once_for_state
 from foldproof.manifest.tables import Manifest
 from foldproof.params import Params
 from foldproof.parts import Part
-from foldproof.project import Project
+from foldproof.project import Project, weights_file
 from foldproof.protocols.freeze import verified_split
 from foldproof.rawfiles import RawFile
 from foldproof.splits.model import Split
@@ -96,12 +97,12 @@ class Benchmark:
         kept, models = self.project.root / Path(given).expanduser(), self.project.models(self.name)
         if models.resolve() in (kept.resolve(), *kept.resolve().parents):
             raise InputError(
-                f"baseline.weights: expected a folder that DVC leaves alone, found {given}, which "
-                "it clears before training. Copy the folder elsewhere, and name the copy."
+                f"baseline.weights: expected a folder of your own, found {given}, which "
+                "is cleared before training. Copy the folder elsewhere, and name the copy."
             )
         seeds = self.baseline.settings.seeds
-        places = [self.project.weights(self.name, f, s) for f in self.split.folds for s in seeds]
-        files = {kept / place.relative_to(models): place for place in places}
+        places = [weights_file(fold, seed) for fold in self.split.folds for seed in seeds]
+        files = {kept / place: place for place in places}
         for path in (path for path in files if not path.is_file()):
             raise InputError(
                 f"baseline.weights: expected {path}, found nothing there. Name a copy of a folder "
@@ -148,13 +149,22 @@ class Benchmark:
             finding for finding in verdict.get("findings", []) if finding["severity"] != "warning"
         ]
         codes = {finding["code"] for finding in serious}
-        if verdict.get("fingerprint") != self.split.fingerprint or codes - set(
-            self.settings.split.allow
-        ):
-            raise CheckError(
-                f"{path}: expected a passed check of {self.split.version}, found a failed or an "
-                "older one. Run `dvc repro`."
-            )
+        stale = CheckError(
+            f"{path}: expected a passed check of {self.split.version}, found a failed or an "
+            "older one. Run `dvc repro`."
+        )
+        allow = self.settings.split.allow
+        if verdict.get("fingerprint") != self.split.fingerprint or codes - set(allow):
+            raise stale
+
+        def check_again() -> None:
+            """A newer manifest may have links that show a leak in the same split."""
+            found = check_folds(self.manifest, self.split.folds)
+            if {finding.code for finding in found if finding.severity == "error"} - codes:
+                raise stale
+
+        state = [self.manifest.fingerprint, self.split.fingerprint, sorted(codes)]
+        once_for_state(self.project, f"split-{self.name}", state, check_again)
         return sorted(codes)
 
     def raw_files(self, ids: list[str]) -> list[RawFile]:

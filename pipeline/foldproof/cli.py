@@ -146,6 +146,9 @@ def _parser() -> ArgumentParser:
         "predictions", type=Path, metavar="PREDICTIONS", help="a CSV file or a folder"
     )
     score.add_argument("--name", help="store the result under this name")
+    score.add_argument(
+        "--column", help="the table's column of predictions, or such as 'score_{class}' for several"
+    )
     score.add_argument("--part", choices=["val", "test"], default="test", help="val is for tuning")
 
     compare = commands.add_parser(
@@ -217,7 +220,13 @@ def _audit(options: Namespace) -> None:
 
 def _score(options: Namespace) -> None:
     benchmark = Benchmark(Project.find(), options.benchmark)
-    print(summary(score_predictions(benchmark, options.predictions, options.name, options.part)))
+    print(
+        summary(
+            score_predictions(
+                benchmark, options.predictions, options.name, options.part, options.column
+            )
+        )
+    )
     folder = benchmark.project.details(benchmark.name) / "results"
     print(f"Stored it in {folder}." if options.name else "Nothing was stored; --name does that.")
 

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from foldproof.errors import InputError
@@ -75,24 +74,33 @@ def add_lines(path: Path, lines: list[str]) -> None:
 
 
 @contextmanager
+def scratch_folder(beside: Path) -> Iterator[Path]:
+    """Yield an empty folder that git ignores, on the same disk as `beside`, then remove it.
+
+    Its name is fixed, so the next run removes one that a killed run has left.
+    """
+    scratch = beside.with_name(f".{beside.name}.foldproof{PARTIAL}")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    try:
+        (scratch / ".gitignore").write_text("*\n")
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """A new folder to fill, which takes the place of `folder` only if all goes well."""
     folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
-        (fresh := Path(scratch, "new")).mkdir()
+    with scratch_folder(folder) as scratch:
+        (fresh := scratch / "new").mkdir()
         yield fresh
         if not folder.exists():
             fresh.rename(folder)
             return
         # The folder itself stays: it may be someone's working directory.
         for path in folder.iterdir():
-            path.rename(Path(scratch, f"old-{path.name}"))
+            path.rename(scratch / f"old-{path.name}")
         for path in fresh.iterdir():
             path.rename(folder / path.name)
-
-
-def empty_folder(folder: Path) -> None:
-    if folder.exists():
-        shutil.rmtree(folder)
-    folder.mkdir(parents=True)

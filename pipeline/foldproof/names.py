@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from foldproof.hashing import hash_value
 from foldproof.readers.ids import composed, without_suffix
+from foldproof.text import safe_name
 
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_-]+(?=\d)")
 _INNER_SEPARATOR = re.compile(r"(?<=\w)[\s_-]+(?=\w)")
@@ -46,6 +47,24 @@ def plain_names(ids: Sequence[str]) -> dict[str, str]:
         id_: name if name and uses[name.lower()] == 1 else f"{name or 'id'}-{hash_value(id_)[:8]}"
         for id_, name in plain.items()
     }
+
+
+def ordered_folder_names(classes: Sequence[str]) -> list[str]:
+    """Name a folder for each class so that sorting them, as ImageFolder does, keeps their ids.
+
+    >>> ordered_folder_names(["cat", "dog"]), ordered_folder_names(["9", "10"])
+    (['cat', 'dog'], ['09', '10'])
+    >>> ordered_folder_names(["normal", "abnormal"])
+    ['0_normal', '1_abnormal']
+    """
+    plain = [safe_name(name) for name in classes]
+    width = max(map(len, plain), default=0)
+    padded = [name.zfill(width) if name.isdecimal() else name for name in plain]
+    for names in (plain, padded):
+        if names == sorted(set(names)):
+            return names
+    digits = len(str(len(plain) - 1))
+    return [f"{number:0{digits}}_{name}" for number, name in enumerate(plain)]
 
 
 def natural_key(name: str) -> str:

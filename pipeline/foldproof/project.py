@@ -7,12 +7,18 @@ from pathlib import Path
 lazy from platformdirs import user_cache_path
 
 from foldproof.errors import InputError
+lazy from foldproof.yamlfiles import read_yaml
 
 BASELINE = "baseline"
 
 
 def metrics_of(result: Path) -> Path:
     return result.with_name(f"{result.name}.json")
+
+
+def weights_file(fold: str, seed: int) -> Path:
+    """The path of one model's weights, from the folder of a benchmark's models."""
+    return Path(fold, f"seed{seed}.safetensors")
 
 
 def user_store() -> Path:
@@ -48,6 +54,10 @@ class Project:
     def locks(self) -> Path:
         return self.root / ".foldproof" / "locks"
 
+    @property
+    def passed_checks(self) -> Path:
+        return self.root / ".foldproof" / "passed"
+
     def raw(self, dataset: str) -> Path:
         return self.root / "data" / "raw" / dataset
 
@@ -73,7 +83,7 @@ class Project:
         return self.root / "data" / "models" / benchmark
 
     def weights(self, benchmark: str, fold: str, seed: int) -> Path:
-        return self.models(benchmark) / fold / f"seed{seed}.safetensors"
+        return self.models(benchmark) / weights_file(fold, seed)
 
     def metrics(self, benchmark: str) -> Path:
         return metrics_of(self.details(benchmark))
@@ -88,6 +98,22 @@ class Project:
 
     def findings(self, benchmark: str) -> Path:
         return self.details(benchmark) / "findings.json"
+
+    def failed_check(self, benchmark: str) -> Path:
+        return self.details(benchmark) / "failed-check.html"
+
+    def drawn_versions(self, benchmark: str) -> Path:
+        """In a private project, the fingerprint of each frozen split. Git tracks this file."""
+        return self.details(benchmark) / "versions.json"
+
+    @property
+    def is_private(self) -> bool:
+        """Whether dvc.yaml keeps the splits in DVC's storage, as `init --private` arranges."""
+        try:
+            outputs = read_yaml(self.root / "dvc.yaml")["stages"]["split"]["do"]["outs"]
+            return any(flags.get("cache", True) for out in outputs for flags in out.values())
+        except FileNotFoundError, KeyError, TypeError, AttributeError:
+            return False
 
     def require_outside_raw(self, path: Path) -> None:
         """Raw data may be a link to a folder, or a folder of links to files."""

@@ -9,6 +9,7 @@ import pandas as pd
 from foldproof import benchmark as internal
 from foldproof.api.fold import Fold
 from foldproof.errors import InputError
+from foldproof.gate import require_checked_inputs
 from foldproof.predictions.scoring import score_predictions
 from foldproof.project import Project
 from foldproof.text import suggestion
@@ -19,7 +20,7 @@ class Benchmark:
         # Absolute, so that changing folders later changes nothing.
         self._inner = internal.Benchmark(Project(Project.find(Path(project)).root.resolve()), name)
         self.name = name
-        self.allowed_leaks: list[str] = self._inner.allowed_leaks()
+        self.allowed_leaks: list[str] = require_checked_inputs(self._inner)
         self.task: str = self._inner.settings.task
         self.version: str = self._inner.split.version
         self.fingerprint: str = self._inner.split.fingerprint
@@ -63,11 +64,16 @@ class Benchmark:
         return None if boxes is None else boxes.copy()
 
     def score(
-        self, predictions: Any, name: str | None = None, part: Literal["val", "test"] = "test"
+        self,
+        predictions: Any,
+        name: str | None = None,
+        part: Literal["val", "test"] = "test",
+        column: str | None = None,
     ) -> dict[str, Any]:
         """The metrics of some predictions, which a `name` also stores among the results.
 
         `predictions` is a CSV file or a folder; a DataFrame; a mapping of id to prediction, or of
-        fold to such a mapping; or an iterable of what `Fold.predictions` gives.
+        fold to such a mapping; or an iterable of what `Fold.predictions` gives. `column`
+        names the column of a table that holds the predicted class.
         """
-        return score_predictions(self._inner, predictions, name, part)
+        return score_predictions(self._inner, predictions, name, part, column)

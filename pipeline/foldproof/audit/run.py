@@ -22,6 +22,7 @@ from foldproof.manifest.labels import label_entries
 from foldproof.manifest.tables import Manifest
 from foldproof.media import medium_of
 from foldproof.parts import PART_NAMES, TEST_ROLES, Part
+from foldproof.privacy import ignore_in_git, lies_in_private_project
 from foldproof.project import user_store
 from foldproof.readers.ids import TABLE_SUFFIXES
 from foldproof.report.page import Subject, render_page
@@ -67,6 +68,11 @@ def audit(request: Request) -> None:
         title = f"Audit of {path.name}"
         page = render_page(Subject(title, raw.root, Path(scratch), manifest, folds, findings, gaps))
 
+    # The report shows pictures, and the tables name every file.
+    if not out.exists():
+        ignore_in_git(out)
+    elif lies_in_private_project(out):
+        ignore_in_git(out, _OUTPUTS)
     # Written first, since it marks the folder as an audit's.
     content = {"audit": request.path.name, "not_checked": gaps}
     write_json(out / "findings.json", content | {"findings": [each.to_json() for each in findings]})

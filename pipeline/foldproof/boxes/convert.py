@@ -8,6 +8,7 @@ from foldproof.boxes import Marked
 
 EMPTY, INVERTED, OUTSIDE = "empty-box", "inverted-box", "box-out-of-frame"
 WRONG_SIZE, TURNED, UNKNOWN_FRAME = "box-size-mismatch", "boxes-turned", "box-orientation-unknown"
+REPEATED = "repeated-box"
 # The reason for which such an image is withheld. With a box left out, it would be scored wrongly.
 WITHHELD_FOR = {
     INVERTED: "a box is inverted",

@@ -22,6 +22,7 @@ HUGE_PIXELS = 25_000_000
 LARGE_GROUP = 30
 _BOX_PROBLEMS = {
     placing.EMPTY: "with a box of no width or height",
+    placing.REPEATED: "with the same box more than once",
     placing.INVERTED: "with a box that ends before it starts",
     placing.OUTSIDE: "with a box that leaves the frame",
     placing.WRONG_SIZE: "whose annotation states another size",

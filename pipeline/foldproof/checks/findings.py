@@ -67,6 +67,7 @@ CODES = {
     "orphan-annotation": Kind("warning", "Check that their images were left out on purpose."),
     "no-objects": Kind("warning", "They are kept, and any detection in them is a false one."),
     "empty-box": Kind("warning", "The boxes are left out, and their images kept."),
+    "repeated-box": Kind("warning", "Each counts as one object."),
     "inverted-box": Kind("warning", "Splits withhold them. Check the convention of the boxes."),
     "box-out-of-frame": Kind(
         "warning", "Boxes are clipped, and an image with one wholly outside is withheld."

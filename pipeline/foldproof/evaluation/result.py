@@ -10,8 +10,9 @@ from foldproof import __version__
 from foldproof.benchmark import Benchmark
 from foldproof.checks.leaks import not_checked
 from foldproof.csvfiles import write_csv
-from foldproof.files import empty_folder, write_json, write_text
+from foldproof.files import write_json, write_text
 from foldproof.hashing import hash_file, hash_folder, hash_value
+from foldproof.outputs import result_output
 from foldproof.project import metrics_of
 from foldproof.scoring.summary import rounded
 from foldproof.splits.model import EXTERNAL, Split
@@ -66,9 +67,16 @@ def write_result(
     benchmark: Benchmark, folder: Path, head: Mapping[str, Any], scores: Scores, origin: Any
 ) -> dict[str, Any]:
     """`head` starts the metrics, which go beside `folder`; `origin` says what was scored."""
+    with result_output(folder) as fresh:
+        return _write_files(benchmark, fresh, head, scores, origin)
+
+
+def _write_files(
+    benchmark: Benchmark, folder: Path, head: Mapping[str, Any], scores: Scores, origin: Any
+) -> dict[str, Any]:
     write_csv(folder / "scores.csv", scores.rows)
     for name, tables in (("tables", scores.tables), ("plots", scores.plots)):
-        empty_folder(folder / name)
+        (folder / name).mkdir()
         for title, table in tables.items():
             if isinstance(table, str):
                 write_text(folder / name / f"{title}.svg", table)
@@ -86,6 +94,7 @@ def write_result(
         "scores": hash_file(folder / "scores.csv"),
         "tables": hash_folder(folder / "tables"),
         "plots": hash_folder(folder / "plots"),
+        "files": sorted(file.relative_to(folder).as_posix() for file in folder.glob("*/*")),
         **origin,
         "dataset": benchmark.settings.dataset,
         "task": benchmark.settings.task,

@@ -5,6 +5,8 @@ from pathlib import Path
 from foldproof.baselines.stamp import Stamp, marks_of
 from foldproof.benchmark import Benchmark
 from foldproof.errors import CheckError
+from foldproof.protocols.lineage import trace_samples
+from foldproof.splits.storage import frozen_versions, read_split
 from foldproof.tasks.exam import Exam
 from foldproof.text import counted, some_of
 
@@ -28,6 +30,7 @@ def require_unseen(benchmark: Benchmark, test: Exam, stamp: Stamp, path: Path) -
     samples, seen = benchmark.manifest.by_id, set(stamp.seen)
     marks = marks_of(samples, benchmark.settings.dataset)
     itself = marks.id.isin(seen) | marks.file.isin(seen)
+    itself |= samples.index.isin(_trained_under_other_names(benchmark, stamp))
     related = samples.group.isin(samples.group[itself | marks.group.isin(seen)])
     tested = samples.index.isin(test.ids)
     problems = {
@@ -46,3 +49,15 @@ def require_unseen(benchmark: Benchmark, test: Exam, stamp: Stamp, path: Path) -
             f"weights [weights-saw-test], found in fold {test.fold_name} {', and '.join(found)}. "
             "Remove `baseline.weights` to train again, or test them on other data."
         )
+
+
+def _trained_under_other_names(benchmark: Benchmark, stamp: Stamp) -> list[str]:
+    """Today's ids of the samples behind `stamp`, if a frozen version has the fold that made it."""
+    project, ids = benchmark.project, []
+    for version in frozen_versions(project.splits(benchmark.name)):
+        split = read_split(project.split(benchmark.name, version))
+        for fold in split.folds:
+            if split.train_fingerprint(fold) == stamp.train_fingerprint:
+                earlier = trace_samples(split, benchmark.manifest, project.store)
+                ids += earlier.current_ids(split.seen_by(fold))
+    return ids

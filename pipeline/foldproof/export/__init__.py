@@ -5,12 +5,15 @@ from pathlib import Path
 
 from foldproof.errors import InputError
 from foldproof.files import replacing_folder
+from foldproof.privacy import ignore_in_git, lies_in_private_project
 lazy from foldproof.benchmark import Benchmark
+lazy from foldproof.gate import require_checked_inputs
 
 FORMATS = {
     "lists": "lists",
     "csv": "tables",
     "folders": "folders",
+    "domain-folders": "domain_folders",
     "nnunet": "nnunet",
     "coco": "coco",
     "yolo": "yolo",
@@ -18,11 +21,13 @@ FORMATS = {
 
 
 def export(benchmark: Benchmark, format_name: str, out: Path) -> None:
-    benchmark.allowed_leaks()
     benchmark.project.require_outside_raw(out)
     if out.is_file() or (out.exists() and any(out.iterdir())):
         raise InputError(
             f"--out: expected a new or empty folder, found files at {out}. Choose another."
         )
+    require_checked_inputs(benchmark)
     with replacing_folder(out) as folder:
+        if benchmark.project.is_private or lies_in_private_project(out):
+            ignore_in_git(folder)
         import_module(f"{__name__}.{FORMATS[format_name]}").write(benchmark, folder)

@@ -7,14 +7,11 @@ from typing import Any
 
 from foldproof.benchmark import Benchmark
 from foldproof.errors import InputError
-from foldproof.export.shared import Copier, copy_file, write_decoded, write_groups
-from foldproof.images import orientation
+from foldproof.export.shared import Copier, copy_file, is_portable, write_decoded, write_groups
 from foldproof.names import plain_names
 from foldproof.parts import PARTS
 from foldproof.predictions.model import write_stamp
 from foldproof.tasks.exam import Exam
-
-_OPENED_EVERYWHERE = (".jpg", ".jpeg", ".png")
 
 
 def with_images(
@@ -31,9 +28,8 @@ def with_images(
         for exam in (benchmark.exam(fold, part) for part in PARTS):
             files, ids = [], list(exam.samples)
             for id_, file in zip(ids, benchmark.raw_files(ids), strict=True):
-                # Detectors disagree on whether EXIF turns an image, so none is left to turn.
                 suffix = file.path.suffix.lower()
-                as_it_is = suffix in _OPENED_EVERYWHERE and orientation(file.path)[0] == 1
+                as_it_is = is_portable(file, exam.samples[id_].mode)
                 name = names[id_] + (suffix if as_it_is else ".png")
                 places[place := f"images/{exam.part}/{name}"] = id_
                 write = partial(copy_file if as_it_is else write_decoded, file)

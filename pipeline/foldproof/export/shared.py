@@ -10,6 +10,7 @@ import pandas as pd
 from foldproof.benchmark import Benchmark
 from foldproof.csvfiles import write_csv
 from foldproof.errors import InputError
+from foldproof.images import orientation
 from foldproof.parts import PARTS
 from foldproof.rawfiles import RawFile
 from foldproof.tasks.exam import Exam
@@ -33,6 +34,15 @@ def write_groups(path: Path, benchmark: Benchmark, places: Mapping[str, str]) ->
     write_csv(
         path, pd.DataFrame({"path": list(places), "group": groups, "of": list(places.values())})
     )
+
+
+def is_portable(file: RawFile, mode: str) -> bool:
+    """Whether other tools see in an image's own file what foldproof sees.
+
+    They disagree on whether EXIF turns an image, clip 16-bit values, and skip some suffixes.
+    """
+    is_usual = file.path.suffix.lower() in (".jpg", ".jpeg", ".png")
+    return is_usual and not mode.startswith(("I", "F")) and orientation(file.path)[0] == 1
 
 
 def copy_file(file: RawFile, path: Path) -> None:

@@ -20,7 +20,7 @@ from foldproof.history.trace import Chain
 from foldproof.links.groups import linked_sets
 from foldproof.params import require_plain_name
 from foldproof.project import BASELINE, Project
-from foldproof.scoring.bootstrap import interval
+from foldproof.scoring.bootstrap import difference_interval
 from foldproof.text import counted
 
 
@@ -100,7 +100,7 @@ def paired_change(first: Result, second: Result) -> Change | None:
     )
     coarse = pd.Series(linked_sets(ids, pd.DataFrame({"a": leader, "b": both.sample_id})), ids)
     before, after = first.task.statistic(a), second.task.statistic(b)
-    limits = interval(
+    limits = difference_interval(
         both.sample_id.map(coarse),
         first.task.strata(both),
         lambda n: after(n[len(a) :]) - before(n[: len(a)]),

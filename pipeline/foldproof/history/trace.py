@@ -1,21 +1,18 @@
 """`foldproof trace`: the chain from a result to raw bytes, with every hash verified."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from foldproof.benchmark import Benchmark
 from foldproof.errors import CheckError, FoldproofError
 from foldproof.files import read_json
+from foldproof.freshness import require_current_manifest, require_intact, verify_inputs
 from foldproof.hashing import hash_file, hash_folder, hash_path, hash_value
-from foldproof.history.freshness import manifest_is_current
 from foldproof.masks.files import MaskFile
-from foldproof.parallel import map_chunks
 from foldproof.project import BASELINE, Project, metrics_of
 from foldproof.protocols.freeze import list_hashes, read_lists, verified_split
-from foldproof.rawfiles import RawFile
-from foldproof.text import counted, some_of
+from foldproof.text import counted
 
 _ABSENT = "not on this machine (`dvc pull` or `dvc repro` brings it), so not verified"
 
@@ -52,14 +49,13 @@ class Chain:
         self._stored = read_json(path)
 
     def staleness(self) -> str | None:
-        """Why today's inputs would give another result. It reads raw data only after a failure."""
-        project, dataset = self._project, self._benchmark.settings.dataset
+        """Why today's inputs would give another result, if they would."""
+        benchmark = self._benchmark
         checks = [self._result, self._manifest, self._split]
-        if project.raw(dataset).exists() and not (project.masks(dataset) / "labels.json").exists():
-            checks.append(self._raw)
         try:
             for check in checks:
                 list(check())
+            require_current_manifest(self._project, benchmark.settings.dataset, benchmark.manifest)
         except (FoldproofError, FileNotFoundError) as error:
             return " ".join(str(error).split())
         return None
@@ -153,7 +149,7 @@ class Chain:
         if manifest.areas is not None:
             rows = manifest.samples[manifest.samples.mask_sha != ""]
             if folder.exists():
-                _require_all(
+                require_intact(
                     list(
                         map(
                             MaskFile,
@@ -167,39 +163,15 @@ class Chain:
             yield f"{folder}  {hash_value(rows.mask_sha.tolist())}  {state}"
 
     def _raw(self) -> Iterator[str]:
-        dataset, samples = self._benchmark.settings.dataset, self._benchmark.manifest.samples
+        dataset = self._benchmark.settings.dataset
         if not (root := self._project.raw(dataset)).exists():
             raise CheckError(
                 f"{root} is missing. Link your download: foldproof add {dataset} --from PATH"
             )
-        named = [*zip(samples.rel_path, samples.sha, strict=True)]
-        named += zip(samples.get("annotation", ()), samples.get("annotation_sha", ()), strict=True)
-        shared = self._benchmark.manifest.notes.get("shared_files", {})
-        # A curated table is no raw file. What comes from it is read again below, and compared.
-        curated = {path.name for path in self._project.curated(dataset).rglob("*")}
-        hashes = {path: sha for path, sha in named if sha and path not in curated} | shared
-        files = [RawFile(root / path, sha) for path, sha in hashes.items()]
-        _require_all(files)
-        manifest_is_current(self._project, dataset, self._benchmark.manifest)
+        files = verify_inputs(self._project, dataset, self._benchmark.manifest)
         yield f"{root}  {hash_value([file.sha for file in files])}  {counted(len(files), 'file')}"
 
 
 def _require(path: Path, expected: str, found: str) -> None:
     if found != expected:
         raise CheckError(f"{path}: expected {expected}, as the result recorded, found {found}.")
-
-
-def _require_all(files: Sequence[RawFile] | Sequence[MaskFile]) -> None:
-    chunks = map_chunks(_altered, list[Any](files), "Verifying", prefer="threads")
-    if altered := [path for chunk in chunks for path in chunk]:
-        raise CheckError(f"{counted(len(altered), 'file')} altered or missing: {some_of(altered)}.")
-
-
-def _altered(files: Sequence[RawFile | MaskFile]) -> list[Path]:
-    altered = []
-    for file in files:
-        try:
-            file.verify()
-        except FoldproofError, OSError:
-            altered.append(file.path)
-    return altered

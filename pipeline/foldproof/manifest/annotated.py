@@ -19,6 +19,7 @@ def annotation_classes(
     found: list[Found],
     samples: pd.DataFrame,
     aliases: Mapping[str, str],
+    text_order: bool,
 ) -> pd.DataFrame:
     if (samples.label != "").any():
         raise InputError(
@@ -38,7 +39,7 @@ def annotation_classes(
     if declared:
         used = {name_key(aliases.get(name_key(n), n)): n for n in sorted(set(names))}
         declared += [name for key, name in used.items() if key not in map(name_key, declared)]
-    return number_classes(names, settings.classes or declared or None, aliases)[1]
+    return number_classes(names, settings.classes or declared or None, aliases, text_order)[1]
 
 
 def _mask_classes(settings: DatasetSettings, found: list[Found], declared: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from foldproof.boxes import BOX_COLUMNS, Marked
-from foldproof.boxes.convert import Placed, place_boxes
+from foldproof.boxes.convert import REPEATED, Placed, place_boxes
 from foldproof.errors import UnreadableError
 from foldproof.hashing import hash_file, hash_value
 from foldproof.images import orientation
@@ -36,7 +36,8 @@ def with_boxes(labels: Labels, settings: DatasetSettings, raw: Path, folder: Pat
     chunks = map_chunks(partial(_place, raw.resolve()), jobs, "Placing boxes", prefer="threads")
     placed = dict(zip(marked.index, (each for chunk in chunks for each in chunk), strict=True))
 
-    rows, shas, problems = [], {}, defaultdict(list)
+    rows: list[tuple[Any, ...]] = []
+    shas, problems = {}, defaultdict(list)
     for (sample_id, each), marks in zip(placed.items(), marked.marks, strict=True):
         own = []
         for at, (left, top, right, bottom) in zip(each.kept, each.corners.tolist(), strict=True):
@@ -45,7 +46,13 @@ def with_boxes(labels: Labels, settings: DatasetSettings, raw: Path, folder: Pat
             own.append(
                 (box.name, left, top, right, bottom, area, int(box.crowd), int(box.difficult))
             )
-        rows += [(sample_id, class_ids[name], *rest) for name, *rest in own]
+        # No detector can find one object twice. The hash below is of the boxes as annotated.
+        distinct: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+        for name, *rest in own:
+            distinct.setdefault((class_ids[name], *rest[:4]), (sample_id, class_ids[name], *rest))
+        rows += distinct.values()
+        if len(distinct) < len(own):
+            problems[REPEATED].append(sample_id)
         shas[sample_id] = hash_value([(classes.canonical_name[class_ids[n]], *r) for n, *r in own])
         for code in each.findings:
             problems[code].append(sample_id)

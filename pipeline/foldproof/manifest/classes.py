@@ -1,6 +1,7 @@
 """From the names in the raw data to one numbered list of classes."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
@@ -11,17 +12,30 @@ from foldproof.text import some_of
 NO_CLASS = -1
 
 
+def sorted_classes(names: Collection[str], text_order: bool = False) -> list[str]:
+    """Sort class names, by value if all are whole numbers, so that class "10" gets the id 10.
+
+    >>> sorted_classes(["10", "2", "1"]), sorted_classes(["b10", "B2"])
+    (['1', '2', '10'], ['b10', 'B2'])
+    """
+    as_text = sorted(names, key=name_key)
+    if text_order or not all(re.fullmatch(r"-?\d{1,18}(\.0+)?", name) for name in names):
+        return as_text
+    return sorted(as_text, key=float)
+
+
 def number_classes(
     labels: pd.Series,
     declared: Sequence[str] | None,
     aliases: Mapping[str, str],
+    text_order: bool = False,
 ) -> tuple[pd.Series, pd.DataFrame]:
     """Each label's class id, and the table of classes. An empty label has no class."""
     spellings = sorted(set(labels) - {""})
     meant = {spelling: aliases.get(name_key(spelling), spelling) for spelling in spellings}
     if declared is None:
         usual = usual_spellings(labels[labels != ""].map(meant))
-        declared = sorted(set(usual.values()), key=name_key)
+        declared = sorted_classes(set(usual.values()), text_order)
     ids = {name_key(name): number for number, name in enumerate(declared)}
     if len(ids) < len(declared):
         raise InputError(

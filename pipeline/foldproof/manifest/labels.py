@@ -80,14 +80,21 @@ def read_sources(
     return found, absent
 
 
-def read_labels(settings: DatasetSettings, raw: RawFolder, curated: Path) -> Labels:
+def read_labels(
+    settings: DatasetSettings, raw: RawFolder, curated: Path, text_order: bool = False
+) -> Labels:
     found, _ = read_sources(settings, raw, curated)
-    return label_entries(settings, found, raw, Curated.inside(curated))
+    return label_entries(settings, found, raw, Curated.inside(curated), text_order)
 
 
 def label_entries(
-    settings: DatasetSettings, found: list[Found], raw: RawFolder, curated: Curated
+    settings: DatasetSettings,
+    found: list[Found],
+    raw: RawFolder,
+    curated: Curated,
+    text_order: bool = False,
 ) -> Labels:
+    """`text_order` numbers classes as a project stored by 0.2.0 does."""
     samples, medium = gather(settings, found, raw), found[0].medium
     target = next((each.target for each in found if each.target != "classes"), "classes")
     finder = IdFinder(zip(samples.index, samples.rel_path, strict=True))
@@ -108,13 +115,17 @@ def label_entries(
 
     labels, notes = samples.pop("label"), _notes(settings, found, raw, samples)
     if target == "classes":
-        samples["class_id"], classes = number_classes(labels, settings.classes, aliases)
+        samples["class_id"], classes = number_classes(
+            labels, settings.classes, aliases, text_order or bool(settings.identities)
+        )
         if len(classes) and not settings.identities:
             reasons = dict.fromkeys(samples.index[samples.class_id == NO_CLASS], "no class")
         samples = samples.drop(columns=["annotation", "marks"])
     else:
         samples["class_id"] = NO_CLASS
-        classes = annotation_classes(target, settings, found, samples.assign(label=labels), aliases)
+        classes = annotation_classes(
+            target, settings, found, samples.assign(label=labels), aliases, text_order
+        )
         notes |= {"target": target, **_annotation_notes(target, found, samples, classes)}
     reasons |= read_exclusions(curated.exclusions, finder) if curated.exclusions else {}
     samples["excluded"] = [reasons.get(sample_id, "") for sample_id in samples.index]

@@ -2,7 +2,8 @@
 
 import json
 import platform
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import chain, tee
 from pathlib import Path
@@ -10,15 +11,18 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import pandas as pd
 import PIL
 from PIL.Image import Resampling
 
 from foldproof.errors import InputError, UnreadableError
 from foldproof.hashing import hash_bytes
 from foldproof.images import DECODER_VERSION, decode
+from foldproof.links.groups import linked_sets
 from foldproof.links.thumbnails import SIDE, Thumbnail, Thumbnails
 from foldproof.parallel import map_chunks
 from foldproof.store import Shelf
+lazy from foldproof.links.near import near_links
 
 _RECORD_VERSION = 1
 _PROBES = 64
@@ -42,7 +46,7 @@ class Record(NamedTuple):
 
 def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[Record]:
     """A record for each file. The thumbnails of the readable ones are left in the store."""
-    records = Shelf(store, "scan", [_RECORD_VERSION, DECODER_VERSION, PIL.__version__])
+    records = _record_shelf(store)
     root, thumbnails = root.resolve(), Thumbnails(store).shelf
     stored = partial(_stored, root, records, thumbnails)
     # Workers never see the store, so asking it costs a pass of its own, which new data is spared.
@@ -55,6 +59,34 @@ def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[Record]:
         records.put((record.sha, json.dumps(record).encode()) for record, _ in fresh)
         found.update((next(unanswered), record) for record, _ in chunk)
     return [found[path] for path in rel_paths]
+
+
+def find_stored_copies(
+    old: Collection[str], new: Collection[str], store: Path
+) -> dict[str, list[str]]:
+    """For each hash in `old`, return the hashes in `new` that are copies of the same picture.
+
+    The old files may be gone, so this compares the thumbnails that scans have left in the store.
+    An old hash that could not be compared with every new one is absent from the result.
+    """
+    shas, thumbnails = sorted({*old, *new}), Thumbnails(store)
+    stored = zip(_record_shelf(store).get(shas), thumbnails.shelf.get(shas), strict=True)
+    records = [Record(*json.loads(r)) for r, thumbnail in stored if r and thumbnail is not None]
+    scanned = {record.sha for record in records}
+    readable = [record for record in records if not record.err]
+    if not scanned.issuperset(new) or scanned.isdisjoint(old) or len(readable) < 2:
+        return {}
+    images = pd.DataFrame(readable).assign(sample_id=lambda table: table.sha)
+    ids = pd.Index(images.sha)
+    picture = dict(zip(ids, linked_sets(ids, near_links(images, thumbnails, ())), strict=True))
+    copies = defaultdict(list)
+    for sha in sorted(picture.keys() & new):
+        copies[picture[sha]].append(sha)
+    return {sha: copies[picture[sha]] for sha in picture.keys() & old}
+
+
+def _record_shelf(store: Path) -> Shelf:
+    return Shelf(store, "scan", [_RECORD_VERSION, DECODER_VERSION, PIL.__version__])
 
 
 def _stored(

@@ -52,6 +52,8 @@ class Manifest:
     notes: dict[str, Any]
     areas: pd.DataFrame | None = None
     boxes: pd.DataFrame | None = None
+    # The hash of manifest.json, for a manifest that was read from disk.
+    fingerprint: str = ""
 
     @property
     def medium_name(self) -> str:
@@ -145,7 +147,7 @@ class Manifest:
             n for n in tables["samples"].get("mask", ()) if safe_path(n) != n.replace("%", "%25")
         ):
             raise CheckError(f"{folder}: expected masks inside their folder, found '{name}'.")
-        return cls(notes=notes, **tables)
+        return cls(notes=notes, fingerprint=hash_file(folder / "manifest.json"), **tables)
 
 
 def domains_at(domain_ids: pd.Series, depth: int) -> pd.Series:

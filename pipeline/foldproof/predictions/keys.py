@@ -10,6 +10,7 @@ from foldproof.errors import InputError
 from foldproof.names import plain_names
 from foldproof.predictions.model import Predictions
 from foldproof.readers.ids import IdFinder, without_suffix
+from foldproof.tasks.base import Task
 from foldproof.tasks.exam import Exam
 from foldproof.text import some_of, suggestion
 
@@ -42,6 +43,19 @@ class Keys:
         found = self._finder.find(unquoted)
         exported = self._exported.get(without_suffix(text.rpartition("/")[2]))
         return found[0] if len(found) == 1 else exported or text
+
+    def truths_of(self, task: Task, written: str) -> list[Any]:
+        """The perfect answer for a key, in each fold that asks for it."""
+        key = self.id_of(written)
+        folds = self._folds_of.get(key, [])
+        return [task.truth(self.exams[fold], self._units[fold][key]) for fold in folds]
+
+    @cached_property
+    def _units(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: {unit.Index: unit for unit in exam.units.itertuples()}
+            for name, exam in self.exams.items()
+        }
 
     def fold_named(self, name: str) -> str:
         names = {known.casefold(): known for known in self.exams}

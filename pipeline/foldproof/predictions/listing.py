@@ -1,8 +1,8 @@
-"""Making a named result known to DVC, and to git's list of what to leave out."""
+"""Making a named result known to DVC."""
 
 from pathlib import Path
 
-from foldproof.files import add_lines, read_text
+from foldproof.files import read_text
 from foldproof.project import Project
 from foldproof.yamlfiles import read_yaml, write_yaml
 
@@ -15,6 +15,3 @@ def list_result(project: Project, folder: Path) -> None:
         content = read_yaml(path)
         content.setdefault("metrics", []).append(f"{place}.json")
         write_yaml(path, content)
-    if "scores.csv: {cache: true}" in text:
-        # A private project keeps sample ids out of git.
-        add_lines(project.root / ".gitignore", [f"/{place}/scores.csv", f"/{place}/tables/"])

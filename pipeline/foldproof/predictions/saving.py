@@ -5,9 +5,10 @@ from pathlib import Path
 from foldproof.benchmark import Benchmark
 from foldproof.errors import InputError
 from foldproof.evaluation.marking import each_once
-from foldproof.files import read_json, replacing_folder, write_text
+from foldproof.files import read_json, replacing_folder
 from foldproof.predictions.forms import FORMS
 from foldproof.predictions.model import STAMP, Predictions, write_stamp
+from foldproof.privacy import ignore_in_git
 from foldproof.tasks.exam import Exam
 
 
@@ -23,8 +24,10 @@ def save_predictions(benchmark: Benchmark, exam: Exam, given: Predictions, root:
     )
     if not root.exists():
         # They show the samples' shapes and name their ids.
-        write_text(root / ".gitignore", "*\n")
+        ignore_in_git(root)
     with replacing_folder(folder) as fresh:
+        if benchmark.project.is_private:
+            ignore_in_git(fresh)
         form.save(exam, answers, fresh)
         write_stamp(fresh, benchmark, exam.fold_name, part=exam.part, seed=given.seed)
     return folder
@@ -36,7 +39,7 @@ def _require_ours_or_empty(folder: Path, benchmark: str, part: str, ending: str)
     stamp = read_json(folder / STAMP) if (folder / STAMP).is_file() else {}
     others = [p for p in folder.rglob("*") if p.is_file() and not p.name.endswith(ending)]
     is_ours = (stamp.get("benchmark"), stamp.get("part")) == (benchmark, part)
-    if not is_ours or any(path.name != STAMP for path in others):
+    if not is_ours or any(path.name not in (STAMP, ".gitignore") for path in others):
         raise InputError(
             f"{folder}: expected nothing there, or only earlier {part} predictions for "
             f"{benchmark}, found other files. Choose another folder."

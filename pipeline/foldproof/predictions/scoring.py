@@ -1,6 +1,7 @@
 """`foldproof score`: a user's predictions, through the code that scores the baselines."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,17 @@ from foldproof.errors import CheckError, InputError
 from foldproof.evaluation.marking import check_truth, mark
 from foldproof.evaluation.result import describe_protocol, write_result
 from foldproof.evaluation.series import aggregate
+from foldproof.gate import require_checked_inputs
 from foldproof.hashing import hash_path
 from foldproof.params import require_plain_name
 from foldproof.parts import Part
 from foldproof.predictions.folders import read_path
 from foldproof.predictions.forms import FORMS, Form
-from foldproof.predictions.forms.labels import KEY_COLUMNS
+from foldproof.predictions.forms.columns import KEY_COLUMNS
 from foldproof.predictions.keys import Keys, Loose
 from foldproof.predictions.listing import list_result
 from foldproof.predictions.model import Predictions
+from foldproof.privacy import ignore_in_git
 from foldproof.project import BASELINE
 from foldproof.readers.tables import Row, column_key
 from foldproof.scoring.summary import rounded
@@ -28,7 +31,11 @@ from foldproof.text import some_of
 
 
 def score_predictions(
-    benchmark: Benchmark, given: Any, name: str | None, part: Part = "test"
+    benchmark: Benchmark,
+    given: Any,
+    name: str | None,
+    part: Part = "test",
+    column: str | None = None,
 ) -> dict[str, Any]:
     if part not in ("val", "test"):
         raise InputError(f"Expected the part val or test, found '{part}'.")
@@ -36,9 +43,11 @@ def score_predictions(
         require_plain_name(name)
     if name == BASELINE:
         raise InputError(f"Expected a name of your own, found '{BASELINE}'. Choose another.")
+    require_checked_inputs(benchmark)
     head, task = describe_protocol(benchmark), benchmark.task
     keys = Keys({fold: benchmark.exam(fold, part) for fold in benchmark.split.folds})
-    tables, verified, form = {}, True, FORMS[task.form](benchmark.manifest)
+    form = FORMS[task.form](benchmark.manifest, column, partial(keys.truths_of, task))
+    tables, verified = {}, True
     for each in _as_predictions(given, keys, form):
         exam = keys.exams[keys.fold_named(each.fold)]
         _require_right_stamp(each, exam.train_fingerprint, benchmark)
@@ -70,6 +79,8 @@ def score_predictions(
     if name is None:
         return rounded({**head, **scores.metrics})
     folder = benchmark.project.result(benchmark.name, name if part == "test" else f"{name}.{part}")
+    if benchmark.project.is_private:
+        ignore_in_git(folder, ["scores.csv", "tables/"])
     metrics = write_result(benchmark, folder, head, scores, _origin(benchmark, given, verified))
     list_result(benchmark.project, folder)
     return metrics
@@ -105,6 +116,8 @@ def _from_frame(frame: pd.DataFrame, form: Form) -> Iterator[Loose]:
     frame = frame.reset_index(drop=frame.index.name in (None, *frame)).rename(
         columns=lambda c: column_key(str(c))
     )
+    if len(repeated := frame.columns[frame.columns.duplicated()]):
+        raise InputError(f"Expected each column once, found '{repeated[0]}' twice. Remove one.")
     if (key := next((name for name in KEY_COLUMNS if name in frame), None)) is None:
         raise InputError(f"Expected a `sample_id` or `episode_id` column, found {some_of(frame)}.")
     cells = frame.assign(id=frame[key]).astype(str).where(frame.assign(id=frame[key]).notna(), "")

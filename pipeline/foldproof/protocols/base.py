@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import pandas as pd
@@ -11,6 +12,7 @@ from pydantic import field_validator, model_validator
 
 from foldproof.errors import InputError
 from foldproof.manifest.tables import Manifest, domains_at
+from foldproof.protocols.lineage import EarlierVersion, trace_samples
 from foldproof.protocols.pool import SHARES_WITH_TEST, SHARES_WITH_VAL, Pool
 from foldproof.settings import Names, Settings
 from foldproof.splits.model import Fold, Split
@@ -83,14 +85,16 @@ class Protocol(Settings):
         manifest: Manifest,
         lineage: Sequence[Split] = (),
         listed: Mapping[str, list[str]] | None = None,
+        store: Path | None = None,
     ) -> dict[str, Fold]:
         samples = manifest.by_id.assign(domain=self.domains(manifest))
         samples["unit"] = samples[_UNIT_COLUMNS[self.group_by]]
         withheld = samples.unusable[samples.unusable != ""].to_dict()
         samples = samples[samples.unusable == ""]
-        if copies := self._surplus_copies(samples, lineage):
+        earlier = [trace_samples(split, manifest, store) for split in lineage]
+        if copies := self._surplus_copies(samples, earlier):
             samples = samples.drop(index=list(copies))
-        pool = Pool(manifest, samples, withheld | copies, self.seed, lineage, listed or {})
+        pool = Pool(manifest, samples, withheld | copies, self.seed, earlier, listed or {})
         _refuse_giant_group(pool.samples, manifest.links, self.largest_group_share)
         try:
             return self._sound_folds(pool)
@@ -101,7 +105,8 @@ class Protocol(Settings):
             self._sound_folds(replace(pool, lineage=()))
             raise InputError(
                 f"Expected to keep the samples of {lineage[-1].version} on their sides, since only "
-                "the data has changed, found that today's groups cross those sides too often. "
+                "the data has changed, found that today's groups cross those sides too often, or "
+                "that too many of its samples are gone. "
                 "Change `split.seed` to draw afresh, and train again."
             ) from None
 
@@ -111,12 +116,18 @@ class Protocol(Settings):
             _refuse_unsound(name, fold, pool)
         return folds
 
-    def _surplus_copies(self, samples: pd.DataFrame, lineage: Sequence[Split]) -> dict[str, str]:
+    def _surplus_copies(
+        self, samples: pd.DataFrame, lineage: Sequence[EarlierVersion]
+    ) -> dict[str, str]:
         if self.copies == "together":
             return {}
         if self.copies == "drop":
-            folds = [fold for split in lineage[-1:] for fold in split.folds.values()]
-            used = {id_ for fold in folds for ids in fold.parts.values() for id_ in ids}
+            used = {
+                id_
+                for version in lineage[-1:]
+                for fold in version.split.folds.values()
+                for id_ in version.current_ids(fold.train + fold.val + fold.test)
+            }
             is_used = samples.index.isin(used)
             keepers = pd.concat([samples[is_used], samples[~is_used]]).drop_duplicates("dup_group")
         else:

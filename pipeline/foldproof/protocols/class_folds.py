@@ -101,7 +101,7 @@ class ClassFolds(Protocol):
         self, pool: Pool, name: str, novel: list[str], base: list[str], pairs: list[str] | None
     ) -> Fold:
         # Sides are kept only while a fold tests the same classes.
-        plans = (split.folds[name].episodes for split in pool.lineage if name in split.folds)
+        plans = (fold.episodes for fold in pool.earlier_folds(name))
         if any(
             plan and {*plan.classes["test"], *plan.omitted["test"]} != set(novel) for plan in plans
         ):

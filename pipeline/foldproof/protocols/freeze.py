@@ -23,7 +23,12 @@ from foldproof.text import counted, some_of
 
 
 def settle_split(
-    protocol: Protocol, manifest: Manifest, folder: Path, curated: Path, known: str | None = None
+    protocol: Protocol,
+    manifest: Manifest,
+    folder: Path,
+    curated: Path,
+    store: Path,
+    known: str | None = None,
 ) -> tuple[Split, bool]:
     """The split that `protocol.version` names, and whether it was written just now.
 
@@ -39,15 +44,15 @@ def settle_split(
         protocol.version,
         protocol.parameters,
         sample_records(manifest),
-        protocol.draw(manifest, lineage, listed),
+        protocol.draw(manifest, lineage, listed, store),
         inputs,
         lineage[-1].version if lineage else None,
     )
     if known not in (None, split.fingerprint):
         raise CheckError(
             f"Expected the frozen split {path}, found it gone [split-deleted], and today's inputs "
-            "draw another. Restore the file, or set the next `split.version`. To start afresh, "
-            "remove the benchmark's folder in metrics/."
+            "draw another. Restore the file (in a private project, with `dvc pull`). To start "
+            "afresh, remove the benchmark's folder in metrics/."
         )
     # An unchanged draft keeps its bytes, creation time included.
     unchanged = path.exists() and _is_intact_copy(path, split)

@@ -43,7 +43,7 @@ class LeaveDomainsOut(Protocol):
         held_out = {"test": tested}
         if self.validation == "domain":
             sources = [source for source in domains if source not in tested]
-            before = [s.folds[name].held_out["val"][0] for s in pool.lineage if name in s.folds]
+            before = [fold.held_out["val"][0] for fold in pool.earlier_folds(name)]
             following = [source for source in sources if source > tested[-1]]
             held_out["val"] = [next(d for d in before[-1:] + following + sources if d in sources)]
         val = ids[domain.isin(held_out["val"])] if "val" in held_out else self.validation

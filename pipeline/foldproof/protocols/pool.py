@@ -8,7 +8,8 @@ import pandas as pd
 from foldproof.errors import InputError
 from foldproof.manifest.tables import Manifest
 from foldproof.protocols.deal import deal
-from foldproof.splits.model import SAMPLE_FIELDS, Fold, Split
+from foldproof.protocols.lineage import EarlierVersion
+from foldproof.splits.model import Fold
 from foldproof.text import suggestion
 
 SHARES_WITH_TEST = "shares a group with a test sample"
@@ -29,7 +30,7 @@ class Pool:
     samples: pd.DataFrame
     withheld: dict[str, str]
     seed: int
-    lineage: Sequence[Split] = ()
+    lineage: Sequence[EarlierVersion] = ()
     listed: Mapping[str, list[str]] = field(default_factory=dict)
 
     def without(self, ids: pd.Index, reason: str) -> Pool:
@@ -43,19 +44,25 @@ class Pool:
                 f"split.{parameter}: expected a domain, found '{name}'. {suggestion(name, domains)}"
             )
 
+    def earlier_folds(self, name: str) -> list[Fold]:
+        return [each.split.folds[name] for each in self.lineage if name in each.split.folds]
+
     def earlier_parts(self, fold: str) -> pd.Series:
-        """The part of `fold` that each known sample was last in. A renamed file is known too."""
+        """The part of `fold` that each known sample was last in, whatever its name was then."""
         parts: dict[str, str] = {}
-        by_hash: dict[str, str] = {}
-        present = set(self.samples.index).union(self.withheld) if self.lineage else set()
-        for split in self.lineage:
-            own = (each for name, each in split.folds.items() if fold in (name, EVERY_FOLD))
-            for part, ids in (item for each in own for item in each.parts.items()):
-                parts.update(dict.fromkeys(ids, part))
-                gone = (split.samples[id_] for id_ in ids if id_ not in present)
-                by_hash.update({record[SAMPLE_FIELDS.index("hash")]: part for record in gone})
-        renamed = self.samples.sha.map(by_hash).dropna().to_dict() if by_hash else {}
-        return pd.Series(renamed | parts, dtype=object)
+        for version in self.lineage:
+            own = [each for name, each in version.split.folds.items() if fold in (name, EVERY_FOLD)]
+            found = {id_: "test" for each in own for id_ in version.current_ids(each.test)}
+            for each in own:
+                if version is self.lineage[-1]:
+                    # A new sample that may be a trained one in another form must not be tested.
+                    suspects = version.suspects(each.train + each.val)
+                    found |= {id_: "train" for id_ in suspects if id_ not in parts}
+                # These come last, so that a sample which was in two parts is not tested.
+                found |= dict.fromkeys(version.current_ids(each.val), "val")
+                found |= dict.fromkeys(version.current_ids(each.train), "train")
+            parts |= found
+        return pd.Series(parts, dtype=object)
 
     def draw(self, fold: str, part: str, share: float, among: pd.DataFrame) -> pd.Index:
         """The ids of `among` that go to `part`."""

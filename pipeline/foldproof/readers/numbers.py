@@ -25,6 +25,15 @@ def number_in(cell: str, place: str) -> float:
     return number
 
 
+def whole_number_in(cell: str, place: str) -> int:
+    if not (number := number_in(cell, place)).is_integer():
+        raise InputError(
+            f"{place}: expected a whole number, found '{cell}'. If these are probabilities, give "
+            "one column for each class."
+        )
+    return int(number)
+
+
 def number_columns(
     rows: Sequence[Row], names: Sequence[str], where: object, may_lack: bool = False
 ) -> np.ndarray:

@@ -9,16 +9,20 @@ from foldproof.errors import InputError
 from foldproof.files import add_lines, read_text, write_text
 from foldproof.manifest.curated import Curated
 from foldproof.manifest.labels import label_entries, read_sources, settle_class_sets
+from foldproof.manifest.single_labels import require_single_labels
+from foldproof.outputs import require_free_outputs
 from foldproof.params import Params, require_plain_name
 from foldproof.project import Project
 from foldproof.recipes import curated_files, load_recipe
 from foldproof.recipes.overrides import apply_overrides
 from foldproof.report.summary import describe_labels
 from foldproof.scaffold import TEMPLATES
+from foldproof.scaffold.init import update_pipeline
 from foldproof.scaffold.raw import place_raw
 from foldproof.settings import as_list
 from foldproof.sources.base import Found
 from foldproof.sources.walk import RawFolder, walk
+from foldproof.stored_order import has_text_order
 from foldproof.tasks import TASKS, tasks_for
 from foldproof.text import some_of
 from foldproof.yamlfiles import read_yaml, write_yaml
@@ -41,6 +45,10 @@ def add_dataset(
     is_new = name not in datasets
     if is_new and name in benchmarks:
         raise InputError(f"{project.params}: '{name}' already names a benchmark. Choose another.")
+    if is_new:
+        require_free_outputs(project, name)
+    if update_pipeline(project):
+        print("Updated dvc.yaml, so that DVC deletes nothing before a stage runs.")
     chosen = load_recipe(recipe or name) if is_new else {}
     if is_new:
         datasets[name], benchmarks[name] = chosen["dataset"], chosen["benchmark"]
@@ -81,9 +89,12 @@ def add_dataset(
     if recipe and not is_new:
         print(f"note: the recipe was not used, since {name} exists. It needs a new name.")
     try:
-        labels = label_entries(settings, found, raw, Curated.inside(curated))
+        labels = label_entries(
+            settings, found, raw, Curated.inside(curated), has_text_order(project, name)
+        )
         print(describe_labels(labels))
         settle_class_sets(labels, settings.class_sets, curated)
+        require_single_labels(labels, settings)
         split = benchmarks.get(name, {}).get("split", {})
         is_drawn = split.get("protocol") in ("holdout", "k-fold") and split.get("test") != "source"
         if is_drawn and (labels.samples.split == "test").any():

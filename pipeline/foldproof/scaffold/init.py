@@ -2,14 +2,17 @@
 
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from foldproof import __version__
 from foldproof.errors import InputError
 from foldproof.files import add_lines, read_text, write_text
+from foldproof.privacy import PRIVATE_PATHS
 from foldproof.project import Project
 from foldproof.scaffold import TEMPLATES
+from foldproof.text import some_of
 from foldproof.yamlfiles import parse_yaml, read_yaml, write_yaml
 
 _LINES = {
@@ -26,10 +29,11 @@ _LINES = {
 
 def init_project(root: Path, private: bool = False) -> Project:
     project = Project(root)
-    pipeline = read_text(TEMPLATES / "dvc.yaml")
-    if private:
-        pipeline = _keep_samples_out_of_git(pipeline)
-    stages = _merged_stages(root / "dvc.yaml", pipeline)
+    if private and not project.is_private:
+        _require_no_samples_in_git(root)
+    private = private or project.is_private
+    pipeline = _pipeline(private)
+    stages = _merged_stages(root / "dvc.yaml", pipeline, private)
     params = _merged_params(project.params)
 
     root.mkdir(parents=True, exist_ok=True)
@@ -42,6 +46,8 @@ def init_project(root: Path, private: bool = False) -> Project:
         _run(root, sys.executable, "-m", "dvc", "config", "core.analytics", "false")
     for name, lines in _LINES.items():
         add_lines(root / name, lines)
+    if private:
+        add_lines(root / ".gitignore", PRIVATE_PATHS)
     if not (root / "dvc.yaml").exists():
         write_text(root / "dvc.yaml", pipeline)
     elif stages:
@@ -51,7 +57,53 @@ def init_project(root: Path, private: bool = False) -> Project:
     return project
 
 
-def _keep_samples_out_of_git(pipeline: str) -> str:
+def update_pipeline(project: Project) -> bool:
+    """Give the outputs in an earlier release's dvc.yaml today's flags. Says whether any changed."""
+    path, private = project.root / "dvc.yaml", project.is_private
+    content = read_yaml(path)
+    ours = parse_yaml(_pipeline(private), "dvc.yaml")["stages"]
+    if changed := _protect_outputs(content.get("stages") or {}, ours, private):
+        write_yaml(path, content)
+    if private:
+        add_lines(project.root / ".gitignore", PRIVATE_PATHS)
+    return changed
+
+
+def _protect_outputs(stages: Any, ours: Any, private: bool) -> bool:
+    """Set `persist` on each output of foldproof's stages, and in a private project `cache` too."""
+    changed = False
+    for name, section in product(ours, ("outs", "metrics", "plots")):
+        wanted = {
+            path: flags for out in ours[name]["do"].get(section, []) for path, flags in out.items()
+        }
+        outputs = stages.get(name, {}).get("do", {}).get(section, [])
+        for position, output in enumerate(outputs):
+            entry: Any = output if isinstance(output, dict) else {output: {}}
+            [(path, flags)] = entry.items()
+            if path not in wanted:
+                continue
+            needed = {"persist": True}
+            if private and wanted[path].get("cache"):
+                needed["cache"] = True
+            if not needed.items() <= dict(flags).items():
+                outputs[position], changed = {path: dict(flags) | needed}, True
+    return changed
+
+
+def _require_no_samples_in_git(root: Path) -> None:
+    command = ("git", "ls-files", "--", "data/manifests", "data/splits")
+    if root.is_dir() and (tracked := _run(root, *command, required=False)):
+        raise InputError(
+            f"--private: expected a project whose samples are not in git yet, found "
+            f"{some_of(tracked.splitlines(), 2)}, which git's history would keep. Start a new "
+            "repository with `foldproof init DIR --private`. Nothing was changed."
+        )
+
+
+def _pipeline(private: bool) -> str:
+    pipeline = read_text(TEMPLATES / "dvc.yaml")
+    if not private:
+        return pipeline
     public = ("provenance.json", "${key}.json", "/plots")
     return "".join(
         line
@@ -61,8 +113,8 @@ def _keep_samples_out_of_git(pipeline: str) -> str:
     )
 
 
-def _merged_stages(path: Path, pipeline: str) -> Any:
-    """The existing dvc.yaml with the stages that it lacks, or None if it lacks none."""
+def _merged_stages(path: Path, pipeline: str, private: bool) -> Any:
+    """The existing dvc.yaml with the stages and flags that it lacks, or None if it lacks none."""
     existing = read_yaml(path) if path.exists() else {}
     stages = existing["stages"] = existing.get("stages") or {}
     ours = parse_yaml(pipeline, "dvc.yaml")["stages"]
@@ -74,7 +126,7 @@ def _merged_stages(path: Path, pipeline: str) -> Any:
             )
     missing = {name: stage for name, stage in ours.items() if name not in stages}
     stages.update(missing)
-    return existing if missing else None
+    return existing if _protect_outputs(stages, ours, private) or missing else None
 
 
 def _merged_params(path: Path) -> Any:

@@ -1,8 +1,11 @@
 """Checked split -> each fold's training and validation inputs, targets and statistics."""
 
+from pathlib import Path
+
 from foldproof.benchmark import Benchmark
 from foldproof.cache.folds import PartSource, write_fold_cache
-from foldproof.files import empty_folder, write_json
+from foldproof.files import write_json
+from foldproof.outputs import stage_output
 from foldproof.project import Project
 from foldproof.tasks.exam import Exam
 from foldproof.text import counted
@@ -10,17 +13,19 @@ from foldproof.text import counted
 
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
-    split, baseline, folder = benchmark.split, benchmark.baseline, project.caches(name)
-    benchmark.announce(split)
+    benchmark.announce(benchmark.split)
     benchmark.allowed_leaks()
-    # Checked here, since DVC clears the models' folder before the next stage starts.
+    with stage_output(project, "cache", name) as folder:
+        _write_caches(benchmark, folder)
+
+
+def _write_caches(benchmark: Benchmark, folder: Path) -> None:
+    project, split, baseline = benchmark.project, benchmark.split, benchmark.baseline
     trains = baseline is not None and benchmark.kept_weights() is None
-    empty_folder(folder)
     write_json(folder / "folds.json", {"folds": list(split.folds) if trains else []})
     if baseline is None or not trains:
         print("Nothing is to be trained: nothing to cache.")
         return
-
     inputs, needed = baseline.inputs(project.store), benchmark.training_files()
     computed = inputs.prepare(needed)
     for fold in split.folds:

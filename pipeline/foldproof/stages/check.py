@@ -8,6 +8,7 @@ from foldproof.checks.findings import LEAKS, Finding
 from foldproof.checks.leaks import check_folds, not_checked
 from foldproof.errors import CheckError
 from foldproof.files import write_json
+from foldproof.outputs import require_own_findings
 from foldproof.project import Project
 from foldproof.report.summary import verdict
 from foldproof.splits.storage import frozen_versions, read_split
@@ -17,6 +18,7 @@ def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
     split, manifest, path = benchmark.split, benchmark.manifest, project.findings(name)
     benchmark.announce(split)
+    require_own_findings(project, name)
     others = [
         version for version in frozen_versions(project.splits(name)) if version != split.version
     ]
@@ -32,7 +34,7 @@ def run(project: Project, name: str) -> None:
     for finding in of_split:
         print(finding)
     # The benchmark's own report comes with its scores, which a failed check never reaches.
-    (page := project.details(name) / "failed-check.html").unlink(missing_ok=True)
+    (page := project.failed_check(name)).unlink(missing_ok=True)
     if errors := {finding.code for finding in of_split if finding.severity == "error"}:
         benchmark.write_report(page)
         way_out = (

@@ -9,6 +9,7 @@ from foldproof.evaluation.marking import check_truth
 from foldproof.evaluation.result import describe_protocol, summary, write_result
 from foldproof.evaluation.series import aggregate
 from foldproof.hashing import hash_folder
+from foldproof.outputs import remove_result
 from foldproof.project import Project
 from foldproof.tasks.base import ROW_KEYS, Scores
 lazy from foldproof.evaluation.baseline import baseline_rows
@@ -18,6 +19,7 @@ def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
     split, baseline, folder = benchmark.split, benchmark.baseline, project.details(name)
     benchmark.announce(split)
+    remove_result(folder)
     # `dvc plots` fails on a folder without a plot.
     blank = {"none": pd.DataFrame({"actual": ["no baseline"], "predicted": ["no baseline"]})}
     head, scores = (

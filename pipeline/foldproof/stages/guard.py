@@ -51,9 +51,10 @@ def _sweep(project: Project, name: str) -> None:
     """Remove what a killed run has left half-written."""
     details = project.details(name := safe_name(name))
     folders = (project.splits(name), details, project.manifest(name))
-    leftovers = [path for folder in folders for path in folder.glob(f".*{PARTIAL}")]
+    leftovers = [path for folder in folders for path in folder.glob(f".*.[0-9]*{PARTIAL}")]
     for path in (*leftovers, *details.parent.glob(f".{name}.json.*{PARTIAL}")):
-        path.unlink(missing_ok=True)
+        if path.is_file():
+            path.unlink(missing_ok=True)
 
 
 def _inputs(project: Project, stage: str, name: str) -> dict[str, Any]:

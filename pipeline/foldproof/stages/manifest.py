@@ -4,6 +4,7 @@ from foldproof.checks.dataset import check_dataset
 from foldproof.files import write_text
 from foldproof.manifest.build import build_manifest
 from foldproof.manifest.labels import Labels
+from foldproof.outputs import stage_output
 from foldproof.params import Params
 from foldproof.project import Project
 from foldproof.report.card import render_card
@@ -18,8 +19,10 @@ def run(project: Project, name: str) -> None:
         labels, settings, project.raw(name), project.masks(name), project.store
     )
     findings = check_dataset(manifest)
-    manifest.write(folder)
-    write_text(folder / "README.md", render_card(name, settings, manifest, findings))
+    # The old manifest says how a stored project numbers its classes, so a failure must keep it.
+    with stage_output(project, "manifest", name, keep_old=True) as fresh:
+        manifest.write(fresh)
+        write_text(fresh / "README.md", render_card(name, settings, manifest, findings))
 
     print(f"Scanned {counted(len(manifest.samples), 'sample')}. Card: {folder / 'README.md'}")
     for line in (*describe_links(manifest), *findings):

@@ -2,39 +2,44 @@
 
 import shutil
 from dataclasses import asdict
+from pathlib import Path
 
 from foldproof.baselines.base import Baseline
 from foldproof.baselines.stamp import Stamp, marks_of
 from foldproof.benchmark import Benchmark
 from foldproof.cache.folds import read_fold_cache
 from foldproof.cache.inputs import Inputs
-from foldproof.files import empty_folder, write_json
-from foldproof.project import Project
+from foldproof.files import write_json
+from foldproof.outputs import stage_output
+from foldproof.project import Project, weights_file
 lazy from foldproof.baselines.training import train
 lazy from foldproof.baselines.weights import load_weights, save_weights
 
 
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
-    split, baseline, folder = benchmark.split, benchmark.baseline, project.models(name)
+    split, baseline = benchmark.split, benchmark.baseline
     benchmark.announce(split)
     kept = benchmark.kept_weights()
-    empty_folder(folder)
-    write_json(folder / "baseline.json", {"baseline": benchmark.settings.baseline.model_dump()})
-    if baseline is None:
-        print("No baseline is set: nothing to train.")
-    elif kept:
-        for source, target in kept.items():
-            target.parent.mkdir(exist_ok=True)
-            shutil.copyfile(source, target)
-        print(f"Took the weights from {baseline.settings.weights}: nothing was trained.")
-    else:
-        (inputs := baseline.inputs(project.store)).prepare(benchmark.training_files())
-        for fold in split.folds:
-            _train_fold(benchmark, baseline, inputs, fold)
+    with stage_output(project, "train", name) as folder:
+        index = {"baseline": benchmark.settings.baseline.model_dump(), "folds": list(split.folds)}
+        write_json(folder / "baseline.json", index)
+        if baseline is None:
+            print("No baseline is set: nothing to train.")
+        elif kept:
+            for source, place in kept.items():
+                (folder / place).parent.mkdir(exist_ok=True)
+                shutil.copyfile(source, folder / place)
+            print(f"Took the weights from {baseline.settings.weights}: nothing was trained.")
+        else:
+            (inputs := baseline.inputs(project.store)).prepare(benchmark.training_files())
+            for fold in split.folds:
+                _train_fold(benchmark, baseline, inputs, fold, folder)
 
 
-def _train_fold(benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: str) -> None:
+def _train_fold(
+    benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: str, folder: Path
+) -> None:
     project, name = benchmark.project, benchmark.name
     earlier = benchmark.split.folds[fold].role.get("after")
     fingerprint = benchmark.split.train_fingerprint(fold)
@@ -51,9 +56,9 @@ def _train_fold(benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: 
     )
     runs = {}
     for seed in baseline.settings.seeds:
-        start = load_weights(project.weights(name, earlier, seed))[0] if earlier else None
+        start = load_weights(folder / weights_file(earlier, seed))[0] if earlier else None
         trained = train(baseline, cache, seed, start)
-        save_weights(project.weights(name, fold, seed), trained.weights, stamp)
+        save_weights(folder / weights_file(fold, seed), trained.weights, stamp)
         best = trained.selected
         runs[seed] = {
             "selected": best and asdict(best),
@@ -63,4 +68,4 @@ def _train_fold(benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: 
         if best:
             outcome = f"validation {benchmark.task.metric} {best.val_score:.4f} at step {best.step}"
         print(f"Trained {fold}, seed {seed}: {outcome}", flush=True)
-    write_json(project.models(name) / fold / "training.json", {"seeds": runs})
+    write_json(folder / fold / "training.json", {"seeds": runs})

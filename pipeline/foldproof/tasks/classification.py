@@ -1,5 +1,6 @@
 """`classification`: one class for each sample."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from foldproof.scoring.classification import auroc, per_class
 from foldproof.scoring.summary import DIGITS, mean_over_domains, spread_over_seeds
 from foldproof.tasks.base import ROW_KEYS, Case, Scores, Statistic, Task
 from foldproof.tasks.exam import Exam
-from foldproof.tasks.labels import Label, accepted_label, likeliest
+from foldproof.tasks.labels import Label, accepted_label, as_probabilities, likeliest
 from foldproof.text import counted
 
 _PROBABILITY = "p:"
@@ -42,13 +43,28 @@ class Classification(Task):
         return pd.Index(exam.training_classes).get_indexer(names).astype(np.int64)
 
     def answer(self, exam: Exam, unit: Any, output: np.ndarray, known: dict[str, Any]) -> Any:
-        return dict(zip(known["classes"], output.tolist(), strict=True))
+        # Kept weights may never have met a class that this fold trains on.
+        unknown = {name: 0.0 for name in exam.training_classes if name not in known["classes"]}
+        return dict(zip(known["classes"], output.tolist(), strict=True)) | unknown
 
     def truth(self, exam: Exam, unit: Any) -> str:
         return exam.samples[unit.sample_id].class_name
 
     def accepted(self, exam: Exam, unit: Any, given: Any) -> Label:
-        return accepted_label(given, list(exam.manifest.class_ids), exam.name_of(unit))
+        return accepted_label(
+            given, list(exam.manifest.class_ids), exam.name_of(unit), exam.training_classes
+        )
+
+    def rows(self, exam: Exam, answers: Iterable[tuple[Any, Any]]) -> dict[str, dict[str, Any]]:
+        """Whether scores are logits is decided once, from all that one model gave."""
+        pairs = list(answers)
+        scored = [answer for _, answer in pairs if not isinstance(answer, str)]
+        if scored:
+            table = pd.DataFrame(scored)
+            for answer, values in zip(scored, as_probabilities(table.to_numpy(float)), strict=True):
+                named = zip(table.columns, values.tolist(), strict=True)
+                answer.update({name: value for name, value in named if name in answer})
+        return super().rows(exam, pairs)
 
     def row(self, exam: Exam, unit: Any, answer: Label) -> dict[str, Any]:
         actual, chances = self.truth(exam, unit), {} if isinstance(answer, str) else answer

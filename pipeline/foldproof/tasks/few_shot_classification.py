@@ -34,7 +34,9 @@ class FewShotClassification(EpisodicTask):
         return name
 
     def accepted(self, exam: Exam, unit: Any, given: Any) -> str:
-        return likeliest(accepted_label(given, unit.class_names, exam.name_of(unit)))
+        return likeliest(
+            accepted_label(given, unit.class_names, exam.name_of(unit), unit.class_names)
+        )
 
     def row(self, exam: Exam, unit: Any, answer: str) -> dict[str, Any]:
         actual = self.truth(exam, unit)

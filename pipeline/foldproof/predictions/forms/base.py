@@ -1,7 +1,7 @@
 """What reading and saving predictions need of a kind of answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -22,7 +22,14 @@ class Form(ABC):
     # Ends the name of each file that `save` writes.
     saved_as: ClassVar[str]
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        column: str | None = None,
+        truths_of: Callable[[str], Collection[Any]] = lambda key: (),
+    ) -> None:
+        """`column` is the one that the user named. `truths_of` gives a key's truth in each fold."""
+        self.column, self.truths_of = column, truths_of
         self.manifest, self.classes = manifest, list(manifest.class_ids)
 
     def read(self, path: Path, key: str) -> Iterable[Loose] | None:

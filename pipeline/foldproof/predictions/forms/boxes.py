@@ -15,10 +15,11 @@ from foldproof.boxes.yolo import yolo_lines
 from foldproof.csvfiles import write_csv
 from foldproof.errors import InputError
 from foldproof.predictions.forms.base import Form, Pairs
-from foldproof.predictions.forms.labels import KEY_COLUMNS, are_ids, placed
+from foldproof.predictions.forms.columns import KEY_COLUMNS, PredictionTable, says_predicted
+from foldproof.predictions.forms.labels import placed
 from foldproof.predictions.keys import Loose
 from foldproof.readers.coco import read_any_json
-from foldproof.readers.numbers import number_columns, number_in
+from foldproof.readers.numbers import number_columns
 from foldproof.readers.tables import Row, read_table
 from foldproof.tasks.exam import Exam
 from foldproof.tasks.labels import accepted_label
@@ -74,23 +75,42 @@ class BoxFiles(Form):
 
     def from_rows(self, rows: Sequence[Row], where: str) -> Iterator[Loose]:
         header = rows[0].cells if rows else {}
-        wanted = (*BOX_SYNONYMS["xyxy"], _SCORES, _CLASSES)
-        *numbers, label = names = [next((n for n in own if n in header), "") for own in wanted]
-        if not all(names):
+        wanted = (*BOX_SYNONYMS["xyxy"], _SCORES)
+        numbers = [next((name for name in own if name in header), "") for own in wanted]
+        labels = [name for name in header if name in _CLASSES or says_predicted(name)]
+        if not all(numbers) or not (labels or self.column):
             raise InputError(
                 f"{where}: expected rows with {', '.join(CORNERS)}, score and class, found "
                 f"{some_of(header, 12) or 'none'}. Rename the columns."
             )
-        images: dict[Loose, list[list[float]]] = {placed(row, where): [] for row in rows}
-        rows = [row for row in rows if any(row.cells[name] for name in names)]
-        is_id = are_ids(label, {row.cells[label] for row in rows}, self.classes, where)
-        for row, values in zip(rows, number_columns(rows, numbers, where).tolist(), strict=True):
-            cell, place = row.cells[label].removeprefix("'"), f"{where}, line {row.line}"
-            name = accepted_label(
-                int(number_in(cell, place)) if is_id else cell, self.classes, place
+        corner_names = {name for own in BOX_SYNONYMS["xyxy"] for name in own if len(name) > 1}
+        endings = tuple(f"_{name}" for name in corner_names)
+        if doubles := [n for n in header if says_predicted(n) and n.endswith(endings)]:
+            raise InputError(
+                f"{where}: expected one box in each row, found {some_of(doubles)} beside "
+                f"{some_of(numbers[:4])}. Keep only the predicted one, under the latter names."
             )
-            images[placed(row, where)].append([*values, self.manifest.class_ids[str(name)]])
+        images: dict[Loose, list[list[float]]] = {placed(row, where): [] for row in rows}
+        rows = [row for row in rows if any(row.cells[name] for name in (*numbers, *labels))]
+        table = PredictionTable(rows, self.classes, where)
+        classes = table.labels(self._class_column(table, labels)) if rows else []
+        values = number_columns(rows, numbers, where).tolist()
+        for row, box, given in zip(rows, values, classes, strict=True):
+            name = accepted_label(given, self.classes, f"{where}, line {row.line}")
+            images[placed(row, where)].append([*box, self.manifest.class_ids[str(name)]])
         return (each._replace(answer=boxes) for each, boxes in images.items())
+
+    def _class_column(self, table: PredictionTable, usual: list[str]) -> str:
+        if self.column:
+            return table.named_column(self.column)
+        found = [name for name in table.header if name in usual or table.holds_names(name)]
+        found = [name for name in found if table.readings(name)] or usual
+        found = [name for name in found if says_predicted(name)] or found
+        # A name beside its id is one prediction.
+        first = table.readings(found[0])
+        if any(not any(each in first for each in table.readings(name)) for name in found[1:]):
+            raise table.ambiguity(found, ", which disagree")
+        return found[0]
 
     def completed(self, exam: Exam, answers: Pairs) -> Pairs:
         """Detectors write nothing for an image in which they found nothing."""
