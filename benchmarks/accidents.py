@@ -20,8 +20,8 @@ from pathlib import Path
 
 import psutil
 
-from foldproof.scaffold.add import DEMOS
-from foldproof.stages import STAGES
+from foldproof.project.setup.add import DEMOS
+from foldproof.project.stages import STAGES
 from projects import add, timed
 
 _RESULTS = ("data/masks", "data/manifests", "data/splits", "data/caches", "data/models", "metrics")

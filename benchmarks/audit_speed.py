@@ -17,8 +17,8 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from foldproof.manifest.scan import scan
-from foldproof.parallel import map_chunks
+from foldproof.data.modalities.image.scan import scan
+from foldproof.utils.parallel import map_chunks
 from plant import images_in
 from tools import run_audit, run_peer
 

@@ -11,7 +11,7 @@ For an accuracy near 0 or 1, samples are independent, or lie in videos where the
 import numpy as np
 import pandas as pd
 
-from foldproof.scoring.bootstrap import RESAMPLES, difference_interval, interval
+from foldproof.metrics.bootstrap import RESAMPLES, difference_interval, interval
 
 TRUE_DIFFERENCE = 0.05
 

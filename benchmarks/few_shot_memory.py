@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from transformers import Dinov2Config, Dinov2Model
 
-from foldproof.stages import STAGES
+from foldproof.project.stages import STAGES
 
 PARTS = {"train": 10_582, "val": 1_449}
 SETTINGS = ["links={near: false, sequences: false}", "split.episodes=100", "split.episode_seeds=1"]

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.store import list_shelves
+from foldproof.utils.store import list_store_files
 from tools import run_audit
 
 
 def measures(tiles: Path, size: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as store:
         audit = run_audit(tiles / size, store=Path(store))
-        stored = sum(shelf.size for shelf in list_shelves(Path(store)))
+        stored = sum(shelf.size for shelf in list_store_files(Path(store)))
     copies = pd.DataFrame(json.loads((tiles / "truth.json").read_text())["copies"])
     group = audit.samples.dup_group
     copies = copies[copies.original.isin(group.index)]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.links.groups import linked_sets
+from foldproof.links.groups import connected_sets
 from tools import copy_links
 
 
@@ -30,12 +30,12 @@ def main(planted: Path, peers: str | None) -> None:
     twins = pd.read_csv(Path(__file__).with_name("twins.csv"))
     originals = pd.Index(sorted({*origin.values(), *twins.a, *twins.b}))
     picture = pd.Series(origin).map(
-        dict(zip(originals, linked_sets(originals, twins), strict=True))
+        dict(zip(originals, connected_sets(originals, twins), strict=True))
     )
     names = pd.Index(sorted(path.name for path in (planted / "images").iterdir()))
     table = {}
     for tool, (links, seconds) in copy_links(planted / "images", peers).items():
-        group = pd.Series(linked_sets(names, links), names)
+        group = pd.Series(connected_sets(names, links), names)
         found = copies.original.map(group) == copies["copy"].map(group)
         false = pair_count(group) - pair_count(group + picture)
         table[tool] = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.links.groups import linked_sets
+from foldproof.links.groups import connected_sets
 from tools import copy_links, run_audit
 
 
@@ -22,7 +22,7 @@ def main(pacs: Path, lists: Path, peers: str | None) -> None:
             "across classes": (
                 links.a.map(samples.class_id) != links.b.map(samples.class_id)
             ).sum(),
-            "largest group": pd.Series(linked_sets(samples.index, links)).value_counts().max(),
+            "largest group": pd.Series(connected_sets(samples.index, links)).value_counts().max(),
             "seconds": round(seconds, 1),
         }
     print(pd.DataFrame(table).to_string())

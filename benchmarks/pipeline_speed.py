@@ -17,9 +17,9 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
 import foldproof
-from foldproof.baselines.backbones import find_backbone
+from foldproof.baselines.backbones.files import find_backbone
 from foldproof.baselines.devices import best_device, has_fast_bfloat16
-from foldproof.baselines.layers import NormalizeImages
+from foldproof.baselines.models.layers import NormalizeImages
 from projects import add, show, timed
 
 SIZE, EPISODE_SIZE = 224, 448

@@ -13,9 +13,9 @@ import shutil
 from pathlib import Path
 
 from edits import EDITS, jpeg_quality
-from foldproof.hashing import hash_file
-from foldproof.images import decode
-from foldproof.readers.ids import is_image
+from foldproof.data.modalities.image.decode import decode
+from foldproof.data.readers.ids import is_image
+from foldproof.utils.hashing import hash_file
 
 
 def images_in(pattern: str) -> list[Path]:

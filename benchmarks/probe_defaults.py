@@ -9,12 +9,12 @@ from itertools import product
 
 import numpy as np
 
-from foldproof.baselines.linear_probe import LinearProbe
+from foldproof.baselines.cache.folds import read_fold_cache
+from foldproof.baselines.models.linear_probe import LinearProbe
 from foldproof.baselines.settings import LinearProbeSettings
 from foldproof.baselines.training import train
-from foldproof.benchmark import Benchmark
-from foldproof.cache.folds import read_fold_cache
-from foldproof.project import Project
+from foldproof.project.benchmark import Benchmark
+from foldproof.project.paths import Project
 
 
 def main(name: str) -> None:

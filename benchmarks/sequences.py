@@ -13,11 +13,11 @@ from pathlib import Path
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from foldproof.manifest.build import build_manifest
-from foldproof.manifest.labels import read_labels
-from foldproof.manifest.settings import DatasetSettings
-from foldproof.protocols import KFold
-from foldproof.sources.walk import walk
+from foldproof.data.layouts.walk import walk
+from foldproof.data.manifest.build import build_manifest
+from foldproof.data.manifest.labels import read_labels
+from foldproof.data.manifest.settings import DatasetSettings
+from foldproof.splits.protocols import KFold
 from tools import run_audit
 
 

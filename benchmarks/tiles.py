@@ -17,7 +17,7 @@ from pathlib import Path
 from PIL import Image
 
 from edits import EDITS, jpeg_quality
-from foldproof.images import decode
+from foldproof.data.modalities.image.decode import decode
 from plant import images_in
 
 SIDE = 112

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pandas as pd
 import psutil
 
-from foldproof.csvfiles import read_csv
+from foldproof.utils.csv_files import read_csv
 
 
 class Audit(NamedTuple):

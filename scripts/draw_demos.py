@@ -12,7 +12,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFilter
 
-DEMOS = Path(__file__).parents[1] / "pipeline" / "foldproof" / "demos"
+DEMOS = Path(__file__).parents[1] / "pipeline" / "foldproof" / "project" / "setup" / "demos"
 SIDE, OVERSAMPLING, PER_CLASS = 64, 4, 24
 CANVAS = SIDE * OVERSAMPLING
 WORLD = (CANVAS, CANVAS)

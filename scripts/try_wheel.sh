@@ -14,7 +14,7 @@ python -c "import foldproof; assert foldproof.__file__.startswith('$scratch'), f
 
 foldproof init project
 cd project
-foldproof add shapes --recipe domain-folders --from ../site/foldproof/demos/demo \
+foldproof add shapes --recipe domain-folders --from ../site/foldproof/project/setup/demos/demo \
   --set baseline.model=fine-tune baseline.backbone=tiny baseline.size=32 baseline.steps=10
 dvc repro --quiet
 grep '"value"' metrics/shapes.json

@@ -12,14 +12,15 @@ import pandas as pd
 import yaml
 from PIL import Image, ImageOps
 
-from foldproof import __version__, cli
-from foldproof.checks.leaks import check_folds
-from foldproof.csvfiles import read_csv
+from foldproof import __version__
+from foldproof.cli import main as cli
+from foldproof.data.manifest.tables import Manifest
 from foldproof.links.exact import exact_links
 from foldproof.links.groups import with_groups
-from foldproof.manifest.tables import Manifest
+from foldproof.project.stages import STAGES
+from foldproof.splits.checks.leaks import check_folds
 from foldproof.splits.storage import read_split
-from foldproof.stages import STAGES
+from foldproof.utils.csv_files import read_csv
 
 REPOSITORY = Path(__file__).parents[1]
 TINY = {"model": "fine-tune", "backbone": "tiny", "size": 16, "steps": 20, "batch_size": 16}
@@ -252,12 +253,12 @@ def check_with(work, edit):
     return {finding.code for finding in check_folds(manifest, folds)}
 
 
-def in_manual(page, start):
-    """The block of code on that page which starts so."""
-    text = (REPOSITORY / "docs" / page).read_text()
+def in_manual(start):
+    """The manual's block of code that starts with `start`."""
+    text = "".join(page.read_text() for page in sorted(REPOSITORY.glob("docs/**/*.md")))
     return next(b for b in re.findall(r"```\w+\n(.*?)```", text, re.DOTALL) if b.startswith(start))
 
 
-def run_example(page, start):
+def run_example(start):
     """On the benchmark `set`, in place of the one that it names."""
-    exec(re.sub(r'load\(".*?"\)', 'load("set")', in_manual(page, start)), {})
+    exec(re.sub(r'load\(".*?"\)', 'load("set")', in_manual(start)), {})

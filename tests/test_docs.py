@@ -10,11 +10,11 @@ import torch
 from nbclient import NotebookClient
 
 import foldproof
-from foldproof import cli
-from foldproof.checks.findings import CODES
-from foldproof.params import Params
-from foldproof.recipes import recipe_files
-from foldproof.yamlfiles import parse_yaml
+from foldproof.cli import main as cli
+from foldproof.data.recipes import recipe_files
+from foldproof.project.params import Params
+from foldproof.splits.checks.findings import CODES
+from foldproof.utils.yaml_files import parse_yaml
 from helpers import REPOSITORY, draw, grid, in_manual, shell, write
 
 DOCS = REPOSITORY / "docs"
@@ -37,8 +37,8 @@ def test_a_users_script_runs_as_a_stage_that_follows_the_split(tmp_path):
         "baseline.model=none",
     ]
     shell(root, "foldproof", "add", "demo", *options)
-    write(root / "train.py", in_manual("own-model.md", "# train.py"))
-    write(root / "dvc.yaml", (root / "dvc.yaml").read_text() + in_manual("own-model.md", "  mine:"))
+    write(root / "train.py", in_manual("# train.py"))
+    write(root / "dvc.yaml", (root / "dvc.yaml").read_text() + in_manual("  mine:"))
     shell(root, "dvc", "repro", "mine")
     shell(root, "git", "add", "-A")
     shell(root, "git", "commit", "-m", "v1")
@@ -76,7 +76,7 @@ class Algorithm(torch.nn.Module):
 def test_domainbeds_algorithms_can_be_fed_from_the_folds(work):
     draw(work.raw, *grid())
     work.run("check")
-    exec(in_manual("own-model.md", "# feed.py"), names := {})
+    exec(in_manual("# feed.py"), names := {})
     benchmark, hparams = foldproof.load("set"), {"batch_size": 4, "lr": 0.2}
     runs = (names["run"](Algorithm, fold, hparams, 20, 16) for fold in benchmark.folds)
     assert benchmark.score(runs)["headline"]["value"] > 0.9
@@ -116,7 +116,7 @@ def test_every_command_in_the_manual_parses_and_every_setting_is_valid():
                 assert all(map(params.benchmark, params.content.get("benchmarks", ())))
             for line in re.findall(r"^foldproof ([^&\n]*)", code.replace("\\\n", ""), re.MULTILINE):
                 if "[--" not in line:
-                    options = cli._parser().parse_args(shlex.split(line, comments=True))
+                    options = cli.build_parser().parse_args(shlex.split(line, comments=True))
                     assert getattr(options, "recipe", None) in (None, *recipe_files()), line
 
 

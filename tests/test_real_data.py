@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from foldproof.readers.ids import IdFinder
-from foldproof.readers.lists import read_list
+from foldproof.data.readers.ids import IdFinder
+from foldproof.data.readers.lists import read_list
 from helpers import TINY, write
 
 

@@ -7,11 +7,11 @@ import tarfile
 import pytest
 
 import foldproof
-from foldproof.history.stored import load_result
-from foldproof.project import Project
-from foldproof.scaffold.add import DEMOS
-from foldproof.stages import STAGES
-from foldproof.yamlfiles import read_yaml
+from foldproof.project.history.stored import load_result
+from foldproof.project.paths import Project
+from foldproof.project.setup.add import DEMOS
+from foldproof.project.stages import STAGES
+from foldproof.utils.yaml_files import read_yaml
 from helpers import REPOSITORY, snapshot
 
 RELEASES = sorted((REPOSITORY / "tests/stored").glob("*.tar.xz"))

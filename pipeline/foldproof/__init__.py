@@ -2,7 +2,7 @@
 
 lazy from os import PathLike
 
-from foldproof.errors import CheckError, FoldproofError, InputError
+from foldproof.utils.errors import CheckError, FoldproofError, InputError
 lazy from foldproof.api.benchmark import Benchmark
 
 __version__ = "0.3.0.dev0"

@@ -1,3 +1,3 @@
-from foldproof.cli import main
+from foldproof.cli.main import main
 
 main()

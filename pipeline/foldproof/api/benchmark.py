@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from foldproof import benchmark as internal
 from foldproof.api.fold import Fold
-from foldproof.errors import InputError
-from foldproof.gate import require_checked_inputs
-from foldproof.predictions.scoring import score_predictions
-from foldproof.project import Project
-from foldproof.text import suggestion
+from foldproof.project import benchmark as internal
+from foldproof.project.gate import require_checked_inputs
+from foldproof.project.paths import Project
+from foldproof.project.results.scoring import score_predictions
+from foldproof.utils.errors import InputError
+from foldproof.utils.text import suggest_name
 
 
 class Benchmark:
@@ -32,7 +32,7 @@ class Benchmark:
     def fold(self, name: str) -> Fold:
         folds = {fold.name: fold for fold in self.folds}
         if name not in folds:
-            raise InputError(f"Expected a fold, found '{name}'. {suggestion(name, folds)}")
+            raise InputError(f"Expected a fold, found '{name}'. {suggest_name(name, folds)}")
         return folds[name]
 
     @property

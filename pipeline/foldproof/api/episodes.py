@@ -8,14 +8,14 @@ import torch
 from PIL import Image
 from torch.utils.data import Dataset
 
-from foldproof.api.geometry import augmented, nonempty_resized
+from foldproof.api.augment import augmented, nonempty_resized
 from foldproof.api.samples import Reader, as_tensors
-from foldproof.baselines.backbones import IMAGENET
-from foldproof.benchmark import Benchmark
-from foldproof.episodes import Episode
-from foldproof.errors import InputError
-from foldproof.masks.files import one_class
-from foldproof.tasks.exam import Exam
+from foldproof.baselines.backbones.files import IMAGENET
+from foldproof.data.annotations.masks.files import one_class
+from foldproof.data.episodes import Episode
+from foldproof.project.benchmark import Benchmark
+from foldproof.tasks.subset import FoldSubset
+from foldproof.utils.errors import InputError
 
 _DEFAULT_SIZE = 224
 _MEAN, _STD = (torch.tensor(values).view(3, 1, 1) for values in IMAGENET.values())
@@ -23,14 +23,18 @@ _MEAN, _STD = (torch.tensor(values).view(3, 1, 1) for values in IMAGENET.values(
 
 class _Episodes(Dataset[dict[str, Any]]):
     def __init__(
-        self, benchmark: Benchmark, exam: Exam, transform: Callable[..., Any] | None, size: int
+        self,
+        benchmark: Benchmark,
+        subset: FoldSubset,
+        transform: Callable[..., Any] | None,
+        size: int,
     ) -> None:
-        self._reader = Reader(benchmark, exam, exam.ids, None)
+        self._reader = Reader(benchmark, subset, subset.ids, None)
         self._transform, self._size = transform, size
-        classes = exam.plan.classes[exam.part]
-        self._class_ids = [exam.manifest.class_ids[name] for name in classes]
-        self._shows = benchmark.task.targets(exam, 1) if not benchmark.task.needs_masks else None
-        self._labels = exam.labels if benchmark.task.needs_masks else np.empty(0)
+        classes = subset.plan.classes[subset.part]
+        self._class_ids = [subset.manifest.class_ids[name] for name in classes]
+        self._shows = benchmark.task.targets(subset, 1) if not benchmark.task.needs_masks else None
+        self._labels = subset.labels if benchmark.task.needs_masks else np.empty(0)
 
     def _item(self, episode: Episode, reshape: Callable[..., Any]) -> dict[str, Any]:
         image, mask = self._pair(episode.query, episode.classes[0], reshape)
@@ -69,12 +73,12 @@ class FrozenEpisodes(_Episodes):
 
     def __init__(self, *common: Any, shots: int, domain: str | None) -> None:
         super().__init__(*common)
-        exam: Exam = common[1]
-        if shots not in (frozen := exam.plan.shots[exam.part]):
+        subset: FoldSubset = common[1]
+        if shots not in (frozen := subset.plan.shots[subset.part]):
             raise InputError(
-                f"Expected shots among {frozen}, which the {exam.part} part has, found {shots}."
+                f"Expected shots among {frozen}, which the {subset.part} part has, found {shots}."
             )
-        units = exam.units[exam.units.shots == shots]
+        units = subset.units[subset.units.shots == shots]
         units = units if domain is None else units[units.domain == domain]
         self.ids, self._episodes = units.index.tolist(), units.episode.tolist()
 
@@ -98,8 +102,8 @@ class TrainingEpisodes(_Episodes):
         rotate: float = 0,
     ) -> None:
         super().__init__(*common)
-        exam: Exam = common[1]
-        self._candidates, self._ways, self._shots = exam.candidates, exam.plan.ways, shots
+        subset: FoldSubset = common[1]
+        self._candidates, self._ways, self._shots = subset.candidates, subset.plan.ways, shots
         self._able = self._candidates.require_able(shots, self._ways)
         self._length, self._seed, self._augment, self._rotate = length, seed, augment, rotate
 
@@ -121,15 +125,15 @@ class TrainingEpisodes(_Episodes):
 
 def episode_dataset(
     benchmark: Benchmark,
-    exam: Exam,
+    subset: FoldSubset,
     transform: Callable[..., Any] | None,
     domain: str | None,
     size: int | None,
     **options: Any,
 ) -> Dataset[dict[str, Any]]:
-    common = (benchmark, exam, transform, size or _DEFAULT_SIZE)
-    options.setdefault("shots", exam.plan.shots["val"][0])
-    if exam.part != "train":
+    common = (benchmark, subset, transform, size or _DEFAULT_SIZE)
+    options.setdefault("shots", subset.plan.shots["val"][0])
+    if subset.part != "train":
         return FrozenEpisodes(*common, domain=domain, **options)
     if domain is not None:
         raise InputError("Expected no `domain` for training episodes, which draw on all domains.")

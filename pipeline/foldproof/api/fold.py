@@ -9,15 +9,14 @@ from typing import Any, Literal
 import pandas as pd
 lazy from torch.utils.data import Dataset
 
-from foldproof.benchmark import Benchmark
-from foldproof.cache.contents import moments
-from foldproof.cache.inputs import Colours, Statistics
-from foldproof.errors import InputError
-from foldproof.parts import PARTS, Part
-from foldproof.predictions.model import Predictions
-from foldproof.predictions.saving import save_predictions
-from foldproof.tasks.exam import Exam
-from foldproof.text import suggestion
+from foldproof.data.inputs import Colours, Statistics, moments
+from foldproof.project.benchmark import Benchmark
+from foldproof.project.results.saving import save_predictions
+from foldproof.tasks.predictions.model import Predictions
+from foldproof.tasks.subset import FoldSubset
+from foldproof.utils.errors import InputError
+from foldproof.utils.parts import PARTS, Part
+from foldproof.utils.text import suggest_name
 lazy from foldproof.api.episodes import episode_dataset
 lazy from foldproof.api.samples import SampleDataset
 
@@ -35,31 +34,31 @@ class Fold:
         episodes = benchmark.split.folds[name].episodes
         self.base_classes: list[str] = list(episodes.classes["train"] if episodes else self.classes)
         if benchmark.split.folds[name].queries:
-            self.base_classes = benchmark.exam(name, "train").training_classes
+            self.base_classes = benchmark.subset(name, "train").training_classes
         self.test_classes: list[str] = list(episodes.classes["test"] if episodes else self.classes)
 
     def __repr__(self) -> str:
         return f"<Fold {self.name}: {self._benchmark.split.folds[self.name].counts}>"
 
     def ids(self, part: Part) -> list[str]:
-        return list(self._exam(part).ids)
+        return list(self._subset(part).ids)
 
     def queries(self, part: Literal["val", "test"] = "test") -> list[str]:
         """In re-identification. The rest of the part is its gallery."""
-        return sorted(self._exam(part).queries)
+        return sorted(self._subset(part).queries)
 
     def domains(self, part: Part = "train") -> list[str]:
         return sorted(set(self._benchmark.domains[self.ids(part)]))
 
     def episodes(self, part: Literal["val", "test"] = "test") -> pd.DataFrame:
         """A row for each frozen episode, with the ids of its query and supports."""
-        exam = self._exam(part)
-        if exam.fold.episodes is None or part not in exam.plan.drawn:
+        subset = self._subset(part)
+        if subset.fold.episodes is None or part not in subset.plan.drawn:
             raise InputError(
                 f"Expected the val or test part of a few-shot benchmark, found the {part} part of "
                 f"a {self._benchmark.settings.task} benchmark. Use `ids` or `dataset`."
             )
-        return exam.episode_table()
+        return subset.episode_table()
 
     @cached_property
     def statistics(self) -> Statistics:
@@ -68,8 +67,8 @@ class Fold:
         For signals and volumes they are of each channel, and for rows of each value.
         """
         files, manifest = self._benchmark.raw_files(self.ids("train")), self._benchmark.manifest
-        if manifest.medium_name != "image":
-            return moments(map(manifest.medium.load, files), manifest.medium.noun)
+        if manifest.modality_name != "image":
+            return moments(map(manifest.modality.load, files), manifest.modality.noun)
         (colours := Colours(self._benchmark.project.store)).prepare(files)
         return colours.statistics([file.sha for file in files])
 
@@ -87,19 +86,19 @@ class Fold:
         `transform` takes a PIL image; with masks, it takes and returns the image and its mask.
         Episodes take `shots`, and for training `length`, `seed`, `augment` and `rotate`.
         """
-        exam = self._exam(part)
+        subset = self._subset(part)
         if domain is not None and domain not in (known := self.domains(part)):
             raise InputError(
                 f"Fold {self.name}: expected a domain of the {part} part, found '{domain}'. "
-                + suggestion(domain, known)
+                + suggest_name(domain, known)
             )
-        if exam.fold.episodes:
+        if subset.fold.episodes:
             return episode_dataset(
-                self._benchmark, exam, transform, domain, size, **episode_options
+                self._benchmark, subset, transform, domain, size, **episode_options
             )
         if episode_options:
             raise TypeError(f"only episodes take {', '.join(episode_options)}")
-        return SampleDataset(self._benchmark, exam, transform, domain, size)
+        return SampleDataset(self._benchmark, subset, transform, domain, size)
 
     def predictions(self, answers: Answers, seed: int = 0) -> Predictions:
         """Stamp ids and their predictions as this fold's, for `Benchmark.score`.
@@ -117,10 +116,10 @@ class Fold:
         part: Literal["val", "test"] = "test",
     ) -> Path:
         """Write them, stamped, into a folder of their own below `folder`, and return that."""
-        exam, stamped = self._exam(part), self.predictions(answers, seed)
-        return save_predictions(self._benchmark, exam, stamped, Path(folder))
+        subset, stamped = self._subset(part), self.predictions(answers, seed)
+        return save_predictions(self._benchmark, subset, stamped, Path(folder))
 
-    def _exam(self, part: Part) -> Exam:
+    def _subset(self, part: Part) -> FoldSubset:
         if part not in PARTS:
-            raise InputError(f"Expected a part, found '{part}'. {suggestion(part, PARTS)}")
-        return self._benchmark.exam(self.name, part)
+            raise InputError(f"Expected a part, found '{part}'. {suggest_name(part, PARTS)}")
+        return self._benchmark.subset(self.name, part)

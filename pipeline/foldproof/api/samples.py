@@ -8,30 +8,32 @@ import torch
 from PIL import Image
 from torch.utils.data import Dataset
 
-from foldproof.benchmark import Benchmark
-from foldproof.cache.inputs import Pixels
-from foldproof.errors import InputError
-from foldproof.masks.files import resized_mask
-from foldproof.tasks.exam import Exam
+from foldproof.data.annotations.masks.files import resized_mask
+from foldproof.data.inputs import Pixels
+from foldproof.project.benchmark import Benchmark
+from foldproof.tasks.subset import FoldSubset
+from foldproof.utils.errors import InputError
 
 
 class Reader:
     """Images and masks by position. It holds only paths and hashes, so any worker can take it."""
 
-    def __init__(self, benchmark: Benchmark, exam: Exam, ids: list[str], size: int | None) -> None:
-        samples = [exam.samples[id_] for id_ in ids]
+    def __init__(
+        self, benchmark: Benchmark, subset: FoldSubset, ids: list[str], size: int | None
+    ) -> None:
+        samples = [subset.samples[id_] for id_ in ids]
         self._files, self._size = benchmark.raw_files(ids), size
-        self._medium = exam.manifest.medium
-        if size and exam.manifest.medium_name != "image":
+        self._medium = subset.manifest.modality
+        if size and subset.manifest.modality_name != "image":
             raise InputError(
                 f"Expected images for `size`, found {self._medium.noun}s. Leave it out."
             )
         has_masks = benchmark.task.needs_masks
-        self._masks = [exam.mask_file(id_) for id_ in ids] if has_masks else None
+        self._masks = [subset.mask_file(id_) for id_ in ids] if has_masks else None
         self._about = [
             {"sample_id": each.sample_id, "domain": domain, "group": each.group}
             | self._medium.about(each)
-            for each, domain in zip(samples, exam.domains[ids], strict=True)
+            for each, domain in zip(samples, subset.domains[ids], strict=True)
         ]
         if size:
             # The store would hide a raw file that has changed.
@@ -99,15 +101,15 @@ class SampleDataset(Dataset[dict[str, Any]]):
     def __init__(
         self,
         benchmark: Benchmark,
-        exam: Exam,
+        subset: FoldSubset,
         transform: Callable[..., Any] | None,
         domain: str | None,
         size: int | None,
     ) -> None:
-        listed = exam.ids if exam.part == "train" else exam.units.sample_id
-        self.ids = [id_ for id_ in listed if domain in (None, exam.domains[id_])]
-        self._truths, self._size = [benchmark.task.item(exam, id_) for id_ in self.ids], size
-        self._reader, self._transform = Reader(benchmark, exam, self.ids, size), transform
+        listed = subset.ids if subset.part == "train" else subset.units.sample_id
+        self.ids = [id_ for id_ in listed if domain in (None, subset.domains[id_])]
+        self._truths, self._size = [benchmark.task.item(subset, id_) for id_ in self.ids], size
+        self._reader, self._transform = Reader(benchmark, subset, self.ids, size), transform
 
     def __len__(self) -> int:
         return len(self.ids)

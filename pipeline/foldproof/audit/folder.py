@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from foldproof.errors import UnreadableError
-from foldproof.images import decode
-from foldproof.parts import PART_NAMES, part_of
-from foldproof.readers.ids import composed, is_image
-from foldproof.sources.base import ONE_DOMAIN, Entry
-from foldproof.sources.walk import RawFolder, walk
+from foldproof.data.layouts.base import ONE_DOMAIN, Entry
+from foldproof.data.layouts.walk import RawFolder, walk
+from foldproof.data.modalities.image.decode import decode
+from foldproof.data.readers.ids import is_image, normalize_unicode
+from foldproof.utils.errors import UnreadableError
+from foldproof.utils.parts import PART_NAMES, part_of
 
 _MASK_WORD = re.compile(r"mask|annot|label|ground.?truth|seg|lesion|(?<![a-z])(gt|roi)", re.I)
 _PLAIN_FOLDERS = {"images", "imgs", "img", "jpegimages", "frames"}
@@ -73,13 +73,13 @@ def guess_entries(images: Sequence[str], listed_labels: Mapping[str, str]) -> li
     folders = [[name for name in p.split("/")[:-1] if name.lower() not in unnamed] for p in images]
 
     def level(depth: int) -> list[str] | None:
-        names = [composed(each[-depth]) if len(each) >= depth else "" for each in folders]
+        names = [normalize_unicode(each[-depth]) if len(each) >= depth else "" for each in folders]
         return names if len(set(names) - {""}) > 1 else None
 
     classes, domains = level(1), level(2)
     if classes is None:
-        classes = [listed_labels.get(composed(path), "") for path in images]
+        classes = [listed_labels.get(normalize_unicode(path), "") for path in images]
     return [
-        Entry(composed(path), path, (domain or ONE_DOMAIN,), label, part_of(path))
+        Entry(normalize_unicode(path), path, (domain or ONE_DOMAIN,), label, part_of(path))
         for path, label, domain in zip(images, classes, domains or [""] * len(images), strict=True)
     ]

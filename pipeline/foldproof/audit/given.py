@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from foldproof.manifest.tables import Manifest
-from foldproof.parts import PARTS, part_of
-from foldproof.readers.ids import IdFinder, composed, is_image
-from foldproof.readers.lists import read_list
+from foldproof.data.manifest.tables import Manifest
+from foldproof.data.readers.ids import IdFinder, is_image, normalize_unicode
+from foldproof.data.readers.lists import read_list
 from foldproof.splits.model import IN_NO_LIST, Fold
+from foldproof.utils.parts import PARTS, part_of
 
 
 @dataclass
@@ -46,8 +46,8 @@ def read_given_split(
         # A bare name in test.txt means the file in test/, even if train/ has one of that name.
         own = IdFinder((id_, paths[id_]) for id_ in ids if ids[id_] == part)
         for path in places:
-            start = "" if path == root else composed(f"{os.path.relpath(path, root)}/")
-            inside = [id_ for id_ in ids if composed(f"{paths[id_]}/").startswith(start)]
+            start = "" if path == root else normalize_unicode(f"{os.path.relpath(path, root)}/")
+            inside = [id_ for id_ in ids if normalize_unicode(f"{paths[id_]}/").startswith(start)]
             if path.is_dir() or inside:
                 members += inside
                 continue

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 from foldproof.audit.folder import find_masks, guess_boxes, guess_entries
 from foldproof.audit.given import GivenSplit, read_given_split
-from foldproof.errors import InputError
-from foldproof.manifest.labels import read_sources
-from foldproof.manifest.settings import DatasetSettings
-from foldproof.media import medium_of
-from foldproof.params import Params
-from foldproof.readers.ids import TABLE_SUFFIXES, composed, is_image
-from foldproof.recipes import load_recipe
-from foldproof.recipes.overrides import apply_overrides
-from foldproof.sources.base import Found
-from foldproof.sources.boxes import BoxesSource
-from foldproof.sources.files import FilesSource
-from foldproof.sources.walk import RawFolder
-from foldproof.text import counted, some_of
+from foldproof.data.layouts.base import SourceContents
+from foldproof.data.layouts.boxes import BoxesSource
+from foldproof.data.layouts.files import FilesSource
+from foldproof.data.layouts.walk import RawFolder
+from foldproof.data.manifest.labels import read_sources
+from foldproof.data.manifest.settings import DatasetSettings
+from foldproof.data.modalities import detect_modality
+from foldproof.data.readers.ids import TABLE_SUFFIXES, is_image, normalize_unicode
+from foldproof.data.recipes import load_recipe
+from foldproof.data.recipes.overrides import apply_overrides
+from foldproof.utils.errors import InputError
+from foldproof.utils.settings import validate_section
+from foldproof.utils.text import format_count, format_list
 
 Parts = Mapping[str, Sequence[Path]]
 
@@ -34,14 +34,14 @@ class Read(NamedTuple):
     """Without a `given` split, it is read once the samples have their ids."""
 
     settings: DatasetSettings
-    found: list[Found]
+    found: list[SourceContents]
     given: GivenSplit | None = None
     notes: Sequence[str] = ()
 
 
 def read_samples(raw: RawFolder, layout: Layout, parts: Parts, tables: list[str]) -> Read:
     """`tables` are the files in `raw` that were named as the data."""
-    if not layout.recipe and not tables and not layout.pattern and not medium_of(raw.files):
+    if not layout.recipe and not tables and not layout.pattern and not detect_modality(raw.files):
         tables = [path for path in raw.files if path.lower().endswith(TABLE_SUFFIXES)][:2]
         tables = tables if len(tables) == 1 else []
     if not (layout.recipe or tables or layout.overrides):
@@ -54,13 +54,13 @@ def read_samples(raw: RawFolder, layout: Layout, parts: Parts, tables: list[str]
         dataset["sources"][0] | each if "table" in each and tables else each
         for each in dataset["sources"][1:]
     ]
-    settings = Params(Path("--set"), {"datasets": {"audit": dataset}}).dataset("audit")
+    settings = validate_section(DatasetSettings, dataset, "--set: datasets.audit")
     found, absent = read_sources(settings, raw, raw.root / ".curated", recipe.get("optional", {}))
     found = _without_clashes(found) if len(tables) > 1 else found
     return Read(settings.model_copy(update={"left_out": absent}), found)
 
 
-def _without_clashes(tables: list[Found]) -> list[Found]:
+def _without_clashes(tables: list[SourceContents]) -> list[SourceContents]:
     """Each part's table may number its own rows, and two may name one file."""
     ids = [entry.sample_id for each in tables for entry in each.entries]
     is_clashing, seen, found = len(set(ids)) < len(ids), set(), []
@@ -81,10 +81,12 @@ def _as_they_lie(raw: RawFolder, pattern: str | None, parts: Parts) -> Read:
     stated = source.read(raw, raw.root)
     # A table beside sounds or arrays lists them, and is no recording itself.
     files = [entry.rel_path for entry in stated.entries]
-    files = [path for path in files if pattern or medium_of([path])] or files
+    files = [path for path in files if pattern or detect_modality([path])] or files
     masks = set() if pattern else find_masks(raw.root, files)
-    given = read_given_split(raw.root, {composed(p): p for p in files if p not in masks}, parts)
-    masks |= {path for path in files if composed(path) in given.masks}
+    given = read_given_split(
+        raw.root, {normalize_unicode(p): p for p in files if p not in masks}, parts
+    )
+    masks |= {path for path in files if normalize_unicode(path) in given.masks}
     settings = DatasetSettings(sources=[source], group_scope="global")
     if pattern:
         return Read(
@@ -92,9 +94,11 @@ def _as_they_lie(raw: RawFolder, pattern: str | None, parts: Parts) -> Read:
         )
 
     entries = guess_entries([path for path in files if path not in masks], given.labels)
-    found = Found(entries, ["domain"], masks, medium=stated.medium)
-    notes = [f"{counted(len(masks), 'mask')} set aside: {some_of(sorted(masks), 2)}"] * bool(masks)
-    if stated.medium == "image" and not masks and (boxes := guess_boxes(raw)):
+    found = SourceContents(entries, ["domain"], masks, modality=stated.modality)
+    notes = [
+        f"{format_count(len(masks), 'mask')} set aside: {format_list(sorted(masks), 2)}"
+    ] * bool(masks)
+    if stated.modality == "image" and not masks and (boxes := guess_boxes(raw)):
         try:
             marked = BoxesSource(images="**", boxes=boxes).read(raw, raw.root)
         except InputError as error:

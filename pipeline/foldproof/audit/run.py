@@ -9,27 +9,26 @@ from pathlib import Path
 from foldproof.audit.folder import walk_all
 from foldproof.audit.given import GivenSplit, read_given_split
 from foldproof.audit.reading import Layout, Parts, Read, read_samples
-from foldproof.checks.dataset import check_dataset
-from foldproof.checks.findings import Finding
-from foldproof.checks.leaks import check_folds, not_checked
-from foldproof.csvfiles import write_csv
-from foldproof.errors import CheckError, InputError
-from foldproof.files import read_text, write_json, write_text
-from foldproof.manifest.build import build_manifest
-from foldproof.manifest.convert import converted
-from foldproof.manifest.curated import Curated
-from foldproof.manifest.labels import label_entries
-from foldproof.manifest.tables import Manifest
-from foldproof.media import medium_of
-from foldproof.parts import PART_NAMES, TEST_ROLES, Part
-from foldproof.privacy import ignore_in_git, lies_in_private_project
-from foldproof.project import user_store
-from foldproof.readers.ids import TABLE_SUFFIXES
-from foldproof.report.page import Subject, render_page
-from foldproof.report.summary import describe_labels, describe_links, verdict
-from foldproof.sources.walk import RawFolder
+from foldproof.data.layouts.walk import RawFolder
+from foldproof.data.manifest.build import build_manifest
+from foldproof.data.manifest.convert import converted
+from foldproof.data.manifest.curated import Curated
+from foldproof.data.manifest.labels import label_entries
+from foldproof.data.manifest.tables import Manifest
+from foldproof.data.modalities import detect_modality
+from foldproof.data.readers.ids import TABLE_SUFFIXES
+from foldproof.reports.page import ReportContent, render_page
+from foldproof.reports.summary import describe_labels, describe_links, verdict
+from foldproof.splits.checks.dataset import check_dataset
+from foldproof.splits.checks.findings import Finding
+from foldproof.splits.checks.leaks import check_folds, not_checked
 from foldproof.splits.model import Fold
-from foldproof.text import counted, some_of
+from foldproof.utils.csv_files import write_csv
+from foldproof.utils.errors import CheckError, InputError
+from foldproof.utils.files import ignore_in_git, read_text, write_json, write_text
+from foldproof.utils.parts import PART_NAMES, TEST_ROLES, Part
+from foldproof.utils.store import user_store
+from foldproof.utils.text import format_count, format_list
 
 DEFAULT_OUT = Path("foldproof-audit")
 _OUTPUTS = ("findings.json", "links.csv", "samples.csv", "report.html")
@@ -45,6 +44,8 @@ class Request:
     pairs: Path | None = None
     layout: Layout = Layout()  # noqa: RUF009 - a tuple
     out: Path | None = None
+    # Whether `out` lies in a private project.
+    is_private: bool = False
 
 
 def audit(request: Request) -> None:
@@ -66,12 +67,14 @@ def audit(request: Request) -> None:
         findings = _findings(manifest, given, folds)
         gaps = not_checked(manifest) + ["no split was given"] * (not folds)
         title = f"Audit of {path.name}"
-        page = render_page(Subject(title, raw.root, Path(scratch), manifest, folds, findings, gaps))
+        page = render_page(
+            ReportContent(title, raw.root, Path(scratch), manifest, folds, findings, gaps)
+        )
 
     # The report shows pictures, and the tables name every file.
     if not out.exists():
         ignore_in_git(out)
-    elif lies_in_private_project(out):
+    elif request.is_private:
         ignore_in_git(out, _OUTPUTS)
     # Written first, since it marks the folder as an audit's.
     content = {"audit": request.path.name, "not_checked": gaps}
@@ -90,7 +93,7 @@ def audit(request: Request) -> None:
 
 def _tables(raw: RawFolder, path: Path, named: list[Path]) -> list[str]:
     """Where there is nothing else to list, the parts' files are tables of samples."""
-    if path.is_dir() and medium_of(raw.files):
+    if path.is_dir() and detect_modality(raw.files):
         return []
     tables = [p for p in named if p.name.lower().endswith(TABLE_SUFFIXES) and raw.root in p.parents]
     tables = tables if path.is_dir() else [path]
@@ -119,7 +122,7 @@ def _findings(manifest: Manifest, given: GivenSplit, folds: Mapping[str, Fold]) 
         findings = [each for each in findings if each.message != "the val part is empty"]
         findings.append(Finding.of("no-validation-part", "no validation part was given"))
     if given.ambiguous:
-        problem = f"{counted(len(given.ambiguous), 'line')} fitting several files"
+        problem = f"{format_count(len(given.ambiguous), 'line')} fitting several files"
         findings.append(Finding.of("ambiguous-line", problem, given.ambiguous))
     findings += [each for each in check_dataset(manifest) if each.code != "missing-class"]
     return sorted(findings, key=lambda each: each.severity != "error")
@@ -156,6 +159,6 @@ def _output_folder(chosen: Path | None, folders: Sequence[Path]) -> Path:
     if present and not (marker.exists() and '\n  "audit": ' in read_text(marker)):
         raise InputError(
             f"{out}: expected an earlier audit or none of its file names, found "
-            f"{some_of(present)}. Choose another folder with --out."
+            f"{format_list(present)}. Choose another folder with --out."
         )
     return out

@@ -7,4 +7,4 @@ from foldproof.baselines.settings import ModelSettings
 
 
 def baseline_class(settings: ModelSettings) -> type[Baseline]:
-    return import_module(f"{__name__}.{settings.module}").BASELINE
+    return import_module(f"{__name__}.models.{settings.module}").BASELINE

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     import numpy as np
     from torch import Generator, Tensor, device, nn
 
-    from foldproof.baselines.backbones import Backbone
-    from foldproof.cache.folds import Part
-    from foldproof.cache.inputs import Inputs, Statistics
+    from foldproof.baselines.backbones.files import BackboneFiles
+    from foldproof.baselines.cache.folds import CachedPart
+    from foldproof.data.inputs import Inputs, Statistics
 
 
 class Baseline(ABC):
@@ -19,7 +19,7 @@ class Baseline(ABC):
     # Of targets that are pictures.
     target_side = 0
 
-    def __init__(self, settings: Any, backbone: Backbone) -> None:
+    def __init__(self, settings: Any, backbone: BackboneFiles) -> None:
         self.settings, self.backbone = settings, backbone
 
     @property
@@ -35,7 +35,7 @@ class Baseline(ABC):
     def network(self, classes: int, statistics: Statistics) -> nn.Module:
         """A new network. The statistics are those of the fold's training inputs."""
 
-    def fit(self, network: nn.Module, part: Part, on: device) -> Part:
+    def fit(self, network: nn.Module, part: CachedPart, on: device) -> CachedPart:
         """Set what the network takes from training other than by gradients; give what to learn."""
         return part
 
@@ -43,7 +43,9 @@ class Baseline(ABC):
         """The optimiser's parameter groups."""
         return [{"params": list(network.parameters())}]
 
-    def batches(self, part: Part, chance: Generator, on: device) -> Iterator[tuple[Any, Tensor]]:
+    def batches(
+        self, part: CachedPart, chance: Generator, on: device
+    ) -> Iterator[tuple[Any, Tensor]]:
         """Endless inputs and targets to learn from. Only a model with steps needs these two."""
         raise NotImplementedError
 
@@ -51,9 +53,9 @@ class Baseline(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def outputs(self, network: nn.Module, part: Part, on: device) -> Iterator[np.ndarray]:
+    def outputs(self, network: nn.Module, part: CachedPart, on: device) -> Iterator[np.ndarray]:
         """Probabilities for each unit of the part, in order."""
 
     @abstractmethod
-    def validate(self, outputs: Iterator[np.ndarray], part: Part) -> tuple[float, float]:
+    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> tuple[float, float]:
         """The task's score, and a loss that breaks ties."""

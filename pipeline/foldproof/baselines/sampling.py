@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from foldproof.baselines.cache.folds import CachedPart
 from foldproof.baselines.devices import fits_on
-from foldproof.cache.folds import Part
 
 
-def balanced_draws(part: Part, size: int, chance: torch.Generator) -> Iterator[np.ndarray]:
+def balanced_draws(part: CachedPart, size: int, chance: torch.Generator) -> Iterator[np.ndarray]:
     """Endless positions, among which each domain is equally likely, as it is in the headline."""
     shares = torch.from_numpy(1 / np.bincount(part.domains)[part.domains]).cumsum(0)
     while True:
@@ -18,7 +18,7 @@ def balanced_draws(part: Part, size: int, chance: torch.Generator) -> Iterator[n
 
 
 def at_random(
-    part: Part, size: int, chance: torch.Generator, on: torch.device
+    part: CachedPart, size: int, chance: torch.Generator, on: torch.device
 ) -> Iterator[tuple[torch.Tensor, ...]]:
     """Endless inputs and targets. Inputs that fit stay on the device, so no step waits for them."""
     draws, inputs = balanced_draws(part, size, chance), part.inputs
@@ -33,6 +33,6 @@ def at_random(
         yield torch.from_numpy(inputs[chosen]).to(on, non_blocking=True), targets[chosen]
 
 
-def in_order(part: Part, size: int, on: torch.device) -> Iterator[torch.Tensor]:
+def in_order(part: CachedPart, size: int, on: torch.device) -> Iterator[torch.Tensor]:
     for start in range(0, len(part.inputs), size):
         yield torch.from_numpy(part.inputs[start : start + size]).to(on)

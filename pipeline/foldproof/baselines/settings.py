@@ -15,7 +15,7 @@ from pydantic import (
     field_validator,
 )
 
-from foldproof.settings import Settings, as_list
+from foldproof.utils.settings import Settings, as_list
 
 Side = Annotated[int, Field(ge=16, le=2048)]
 
@@ -27,7 +27,7 @@ class NoModel(Settings):
 class ModelSettings(Settings):
     # The file in this package that holds the model.
     module: ClassVar[str]
-    medium: ClassVar[str]
+    modality: ClassVar[str]
     model: str
     weights: str | None = None
     seeds: Annotated[list[NonNegativeInt], BeforeValidator(as_list)] = Field([0], min_length=1)
@@ -41,7 +41,7 @@ class ModelSettings(Settings):
 
 
 class BackboneSettings(ModelSettings):
-    medium = "image"
+    modality = "image"
     backbone: str = "facebook/dinov2-small"
     revision: str | None = None
     size: Side = 224
@@ -150,13 +150,13 @@ class _LinearSettings(TrainedSettings):
 
 class LinearSettings(_LinearSettings):
     module = "linear"
-    medium = "values"
+    modality = "values"
     model: Literal["linear"] = "linear"
 
 
 class SpectralSettings(_LinearSettings):
     module = "spectral"
-    medium = "signal"
+    modality = "signal"
     model: Literal["spectral"] = "spectral"
     frame: int = Field(256, ge=8, le=65536)
     bands: int = Field(16, ge=1, le=512)
@@ -165,7 +165,7 @@ class SpectralSettings(_LinearSettings):
 
 class TfIdfSettings(TrainedSettings):
     module = "tfidf"
-    medium = "text"
+    modality = "text"
     model: Literal["tfidf"] = "tfidf"
     vocabulary: int = Field(20_000, ge=1, le=1_000_000)
     steps: PositiveInt = 500
@@ -173,7 +173,7 @@ class TfIdfSettings(TrainedSettings):
     learning_rate: PositiveFloat = 2e-2
 
 
-def choice_of(models: Sequence[type[ModelSettings]]) -> Any:
+def baseline_settings_type(models: Sequence[type[ModelSettings]]) -> Any:
     """The type of a `baseline` section that names one of `models`, by default the first."""
     default = models[0].model_fields["model"].default if models else "none"
 

@@ -11,11 +11,11 @@ import torch
 from torch import nn
 
 from foldproof.baselines.base import Baseline
+from foldproof.baselines.cache.folds import CachedPart, FoldCache
 from foldproof.baselines.devices import best_device, fastest_kernels, one_thread, working_type
 from foldproof.baselines.settings import TrainedSettings
-from foldproof.cache.folds import FoldCache, Part
-from foldproof.errors import InputError
-from foldproof.parallel import progress
+from foldproof.utils.errors import InputError
+from foldproof.utils.parallel import progress
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,14 @@ def _copy_of(network: nn.Module) -> dict[str, torch.Tensor]:
     return {name: tensor.cpu().clone() for name, tensor in network.state_dict().items()}
 
 
-def outputs_of(baseline: Baseline, network: nn.Module, part: Part) -> Iterator[np.ndarray]:
+def outputs_of(baseline: Baseline, network: nn.Module, part: CachedPart) -> Iterator[np.ndarray]:
     device = best_device()
     with _threads(baseline), torch.no_grad(), _precision(baseline, device):
         yield from baseline.outputs(network.to(device).eval(), part, device)
 
 
 def _steps_to_validate(
-    baseline: Baseline, network: nn.Module, part: Part, seed: int
+    baseline: Baseline, network: nn.Module, part: CachedPart, seed: int
 ) -> Iterator[int]:
     settings, device = baseline.settings, best_device()
     if not isinstance(settings, TrainedSettings):

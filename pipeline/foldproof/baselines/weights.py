@@ -11,12 +11,12 @@ from safetensors.torch import save
 from torch import nn
 
 from foldproof.baselines.base import Baseline
-from foldproof.baselines.stamp import Stamp
-from foldproof.cache.inputs import Statistics
-from foldproof.errors import CheckError
+from foldproof.baselines.weights_metadata import WeightsMetadata
+from foldproof.data.inputs import Statistics
+from foldproof.utils.errors import CheckError
 
 
-def save_weights(path: Path, weights: Mapping[str, torch.Tensor], stamp: Stamp) -> None:
+def save_weights(path: Path, weights: Mapping[str, torch.Tensor], stamp: WeightsMetadata) -> None:
     # One metadata key, because safetensors writes several in a random order.
     metadata = {"foldproof": json.dumps(asdict(stamp))}
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -25,10 +25,10 @@ def save_weights(path: Path, weights: Mapping[str, torch.Tensor], stamp: Stamp) 
     )
 
 
-def load_weights(path: Path) -> tuple[dict[str, torch.Tensor], Stamp]:
+def load_weights(path: Path) -> tuple[dict[str, torch.Tensor], WeightsMetadata]:
     try:
         with safe_open(path, "pt") as file:
-            stamp = Stamp(**json.loads(file.metadata()["foldproof"]))
+            stamp = WeightsMetadata(**json.loads(file.metadata()["foldproof"]))
             return {name: file.get_tensor(name) for name in file.keys()}, stamp  # noqa: SIM118
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise CheckError(
@@ -37,7 +37,7 @@ def load_weights(path: Path) -> tuple[dict[str, torch.Tensor], Stamp]:
         ) from None
 
 
-def restore(path: Path, baseline: Baseline) -> tuple[nn.Module, Stamp]:
+def restore(path: Path, baseline: Baseline) -> tuple[nn.Module, WeightsMetadata]:
     """The network that params.yaml describes, with these weights in it."""
     weights, stamp = load_weights(path)
     blank = Statistics([0.0] * stamp.channels, [1.0] * stamp.channels)

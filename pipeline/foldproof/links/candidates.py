@@ -9,7 +9,7 @@ import pandas as pd
 
 from foldproof.links.index import Index
 from foldproof.links.views import TERMS, TURNS, VIEWS, describe_turns, describe_views
-from foldproof.parallel import map_chunks
+from foldproof.utils.parallel import map_chunks
 
 _LEAST_SIMILARITY = 0.76
 _PAIRS_PER_IMAGE = 3

@@ -11,7 +11,7 @@ from foldproof.links.screen import hopeful
 from foldproof.links.thumbnails import Thumbnails
 from foldproof.links.verify import Match, match
 from foldproof.links.views import TURNS, VIEWS, turned
-from foldproof.parallel import map_loaded
+from foldproof.utils.parallel import map_loaded
 
 # Raise this with any change to VIEWS, `hopeful` or `match`: it is part of the store's keys.
 VERDICT_VERSION = 1

@@ -1,15 +1,14 @@
 """All links of a dataset, with what people have declared and decided taken into account."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from foldproof.errors import InputError
 from foldproof.links.exact import exact_links
-from foldproof.links.groups import linked_sets
-from foldproof.links.settings import Verdict
+from foldproof.links.groups import connected_sets
+from foldproof.links.settings import PairVerdict
+from foldproof.utils.errors import InputError
 lazy from foldproof.links.near import near_links
 lazy from foldproof.links.sequences import sequence_links
 lazy from foldproof.links.thumbnails import Thumbnails
@@ -34,8 +33,7 @@ class Discovered(NamedTuple):
     contradictions: list[list[str]]
 
 
-def search_images(store: Path) -> Search:
-    thumbnails = Thumbnails(store)
+def search_images(thumbnails: Thumbnails) -> Search:
     return Search(
         lambda images, rejected: near_links(images, thumbnails, rejected),
         lambda images: sequence_links(images, thumbnails),
@@ -43,7 +41,10 @@ def search_images(store: Path) -> Search:
 
 
 def discover_links(
-    readable: pd.DataFrame, search: Search, wanted: Mapping[str, bool], verdicts: Sequence[Verdict]
+    readable: pd.DataFrame,
+    search: Search,
+    wanted: Mapping[str, bool],
+    verdicts: Sequence[PairVerdict],
 ) -> Discovered:
     by_id, same = readable.set_index("sample_id"), "likeness" if "likeness" in readable else "sha"
     verdicts = [v for v in verdicts if v.a in by_id.index and v.b in by_id.index]
@@ -63,7 +64,7 @@ def discover_links(
 
     runs = copies[:0]
     if wanted.get("sequences") and search.sequences:
-        picture = pd.Series(linked_sets(by_id.index, copies), index=readable.index)
+        picture = pd.Series(connected_sets(by_id.index, copies), index=readable.index)
         is_extra = picture.duplicated() & (picture.map(picture.value_counts()) <= _FEW_COPIES)
         sources = readable[~is_extra].groupby("source")
         runs = pd.concat([runs, *(search.sequences(images) for _, images in sources)])

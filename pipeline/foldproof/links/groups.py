@@ -14,10 +14,12 @@ def with_groups(samples: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
     everything = pd.concat([links, pd.DataFrame({"a": first, "b": declared.sample_id})])
     ids = pd.Index(samples.sample_id)
     copies = links[links.kind != "sequence"]
-    return samples.assign(dup_group=linked_sets(ids, copies), group=linked_sets(ids, everything))
+    return samples.assign(
+        dup_group=connected_sets(ids, copies), group=connected_sets(ids, everything)
+    )
 
 
-def linked_sets(ids: pd.Index, links: pd.DataFrame) -> np.ndarray:
+def connected_sets(ids: pd.Index, links: pd.DataFrame) -> np.ndarray:
     """For each id, the first id that `links` connect it to."""
     return ids.to_numpy()[components(len(ids), ids.get_indexer(links.a), ids.get_indexer(links.b))]
 

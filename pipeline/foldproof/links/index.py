@@ -10,8 +10,8 @@ from itertools import pairwise
 import faiss
 import numpy as np
 
-from foldproof.cores import native_threads, usable_cores
-from foldproof.parallel import map_chunks
+from foldproof.utils.cores import native_threads, usable_cores
+from foldproof.utils.parallel import map_chunks
 
 _CELLS_SEARCHED = 8
 # Beyond this many entries, finding the cells would outgrow searching them, so they lie in regions.

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from foldproof.hashing import hash_value
 from foldproof.links.candidates import Search, pair_keys
 from foldproof.links.compare import VERDICT_VERSION, Comparer, Pair
 from foldproof.links.groups import components
 from foldproof.links.screen import SCREEN_SIDE
 from foldproof.links.thumbnails import Thumbnails, shrunk
 from foldproof.links.views import DESCRIPTOR_SIDE
+from foldproof.utils.hashing import hash_value
 
 # Raise this whenever equal images would give other candidates: it is part of the store's keys.
 _SEARCH_VERSION = 1

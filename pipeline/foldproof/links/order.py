@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foldproof.parts import PART_NAMES
+from foldproof.utils.parts import PART_NAMES
 
 # How much closer neighbours must get before folders are taken for mere sorting.
 _CLEARLY_CLOSER = 0.9

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import binary_closing
 
-from foldproof.cores import native_threads
 from foldproof.links.cuts import change_points, video_cuts
 from foldproof.links.framing import framing_changes, surround
 from foldproof.links.looks import distances, overall_looks, steadied
 from foldproof.links.order import filming_order
 from foldproof.links.thumbnails import COLOUR_SIDE, Thumbnails
+from foldproof.utils.cores import native_threads
 
 _FEWEST_FRAMES = 12
 _ODD_FRAMES = 4

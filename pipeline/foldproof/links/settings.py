@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from foldproof.settings import Settings
+from foldproof.utils.settings import Settings
 
 
 class LinkSettings(Settings):
@@ -10,7 +10,7 @@ class LinkSettings(Settings):
     sequences: bool = True
 
 
-class Verdict(NamedTuple):
+class PairVerdict(NamedTuple):
     a: str
     b: str
     same: bool

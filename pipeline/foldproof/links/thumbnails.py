@@ -9,9 +9,8 @@ import numpy as np
 import PIL
 
 from foldproof import __version__
-from foldproof.errors import InputError
-from foldproof.images import DECODER_VERSION
-from foldproof.store import Shelf
+from foldproof.utils.errors import InputError
+from foldproof.utils.store import StoreTable
 
 SIDE = 96
 COLOUR_SIDE = 24
@@ -32,14 +31,14 @@ class Thumbnail(NamedTuple):
 
 
 class Thumbnails:
-    def __init__(self, store: Path) -> None:
-        settings = [SIDE, COLOUR_SIDE, DECODER_VERSION, PIL.__version__]
-        self.shelf = Shelf(store, "thumbnails", settings)
+    def __init__(self, store: Path, decoder_version: int) -> None:
+        settings = [SIDE, COLOUR_SIDE, decoder_version, PIL.__version__]
+        self.shelf = StoreTable(store, "thumbnails", settings)
 
-    def derived(self, kind: str, settings: object) -> Shelf:
+    def derived(self, kind: str, settings: object) -> StoreTable:
         """A shelf for what is computed from these thumbnails."""
         origin = [self.shelf.path.name, __version__, cv2.__version__]
-        return Shelf(self.shelf.path.parent, kind, [origin, settings])
+        return StoreTable(self.shelf.path.parent, kind, [origin, settings])
 
     def get(self, shas: Iterable[str]) -> Iterator[Thumbnail]:
         for value in self.shelf.get(shas):

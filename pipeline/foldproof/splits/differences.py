@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from foldproof.splits.model import SAMPLE_FIELDS
-from foldproof.text import counted, some_of
+from foldproof.utils.text import format_count, format_list
 
 
 def parameter_differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -41,7 +41,7 @@ def sample_differences(before: Mapping[str, list[str]], now: Mapping[str, list[s
             if before[id_][column] != now[id_][column]
         ]
     return [
-        f"{counted(len(ids), 'sample')} {change}: {some_of(ids, 3)}"
+        f"{format_count(len(ids), 'sample')} {change}: {format_list(ids, 3)}"
         for change, ids in found.items()
         if ids
     ]

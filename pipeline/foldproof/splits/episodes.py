@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from foldproof.episodes import Candidates, Episode
-from foldproof.manifest.tables import Manifest
+from foldproof.data.episodes import Candidates, Episode
+from foldproof.data.manifest.tables import Manifest
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Episodes:
         }
 
 
-def as_line(episode: Episode) -> str:
+def encode_episode(episode: Episode) -> str:
     supports = (sample for each in episode.supports for sample in each)
     return " ".join(map(str, (*episode.classes, episode.query, *supports)))
 

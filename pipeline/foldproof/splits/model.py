@@ -6,9 +6,9 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from foldproof.hashing import hash_value
-from foldproof.manifest.tables import Manifest
+from foldproof.data.manifest.tables import Manifest
 from foldproof.splits.episodes import Episodes
+from foldproof.utils.hashing import hash_value
 
 IN_NO_LIST = "in no list"
 DRAFT = "draft"

@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from foldproof import __version__
-from foldproof.errors import CheckError
-from foldproof.files import FORMAT, read_json, write_text
-from foldproof.hashing import hash_value
 from foldproof.splits.episodes import Episodes
 from foldproof.splits.model import SAMPLE_FIELDS, Fold, Split
+from foldproof.utils.errors import CheckError
+from foldproof.utils.files import FORMAT, read_json, write_text
+from foldproof.utils.hashing import hash_value
 
 
 def write_split(path: Path, split: Split) -> None:

@@ -1,14 +1,14 @@
 """Tasks: what is predicted, and how it is scored. Add a new one to `TASKS`."""
 
 from foldproof.tasks.base import Task
-from foldproof.tasks.classification import Classification
-from foldproof.tasks.detection import Detection
-from foldproof.tasks.few_shot_classification import FewShotClassification
-from foldproof.tasks.few_shot_segmentation import FewShotSegmentation
-from foldproof.tasks.reidentification import Reidentification
-from foldproof.tasks.segmentation import Segmentation
-from foldproof.tasks.semantic_segmentation import SemanticSegmentation
-from foldproof.tasks.volume_segmentation import VolumeSegmentation
+from foldproof.tasks.classification.task import Classification
+from foldproof.tasks.detection.task import Detection
+from foldproof.tasks.few_shot.classification import FewShotClassification
+from foldproof.tasks.few_shot.segmentation import FewShotSegmentation
+from foldproof.tasks.reidentification.task import Reidentification
+from foldproof.tasks.segmentation.task import Segmentation
+from foldproof.tasks.semantic_segmentation.task import SemanticSegmentation
+from foldproof.tasks.volume_segmentation.task import VolumeSegmentation
 
 TASKS: dict[str, type[Task]] = {
     "classification": Classification,
@@ -22,5 +22,5 @@ TASKS: dict[str, type[Task]] = {
 }
 
 
-def tasks_for(target: str, medium: str) -> list[str]:
-    return [name for name, task in TASKS.items() if task.suits(target, medium)]
+def tasks_for(target: str, modality: str) -> list[str]:
+    return [name for name, task in TASKS.items() if task.suits(target, modality)]

@@ -9,19 +9,20 @@ import numpy as np
 import pandas as pd
 
 from foldproof.baselines.settings import ModelSettings
-from foldproof.manifest.tables import Manifest
-from foldproof.overlays import Overlay
-from foldproof.scoring.bootstrap import interval
-from foldproof.scoring.summary import spread_over_seeds
-from foldproof.settings import Settings
-from foldproof.tasks.exam import Exam
+from foldproof.data.annotations.overlays import Overlay
+from foldproof.data.manifest.tables import Manifest
+from foldproof.metrics.bootstrap import interval
+from foldproof.metrics.summary import spread_over_seeds
+from foldproof.tasks.predictions.base import PredictionFormat
+from foldproof.tasks.subset import FoldSubset
+from foldproof.utils.settings import Settings
 
 ROW_KEYS = ["fold", "seed", "sample_id", "domain", "group"]
 # The headline of some rows, given how often each of them counts.
 Statistic = Callable[[np.ndarray], float]
 
 
-class Case(NamedTuple):
+class ReportCase(NamedTuple):
     """A sample for the report to show, with anything to draw on its picture."""
 
     sample_id: str
@@ -30,7 +31,7 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scores:
+class TaskResult:
     """`metrics` joins metrics/<benchmark>.json; the tables are written beside it."""
 
     metrics: dict[str, Any]
@@ -38,7 +39,7 @@ class Scores:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     # Pairs of `actual` and `predicted`, or a drawing as SVG.
     plots: Mapping[str, pd.DataFrame | str] = field(default_factory=dict)
-    cases: dict[str, list[Case]] = field(default_factory=dict)
+    cases: dict[str, list[ReportCase]] = field(default_factory=dict)
 
 
 def as_array(given: Any) -> np.ndarray:
@@ -48,27 +49,27 @@ def as_array(given: Any) -> np.ndarray:
     return np.asarray(given)
 
 
-class NoChoices(Settings):
+class NoScoringSettings(Settings):
     """The `scoring` section of a task that leaves no choice."""
 
 
 class Task(ABC):
     """An answer is a prediction in its natural form; an output is what a baseline's network gives.
 
-    A `unit` is a row of `Exam.units`.
+    A `unit` is a row of `FoldSubset.units`.
     """
 
     metric: ClassVar[str]
     # The first that reads the dataset's medium is the default.
     models: ClassVar[tuple[type[ModelSettings], ...]] = ()
-    choices: ClassVar[type[Settings]] = NoChoices
+    choices: ClassVar[type[Settings]] = NoScoringSettings
     # What a dataset must be labelled with, and made of if the task cannot take every medium.
-    targets_in: ClassVar[tuple[str, ...]] = ("classes",)
-    medium: ClassVar[str | None] = None
+    annotation_names: ClassVar[tuple[str, ...]] = ("classes",)
+    modality: ClassVar[str | None] = None
     # What a row of its scores is, as a protocol's `unit`.
     unit: ClassVar[str] = "sample"
-    # How its answers lie on disk: a key of `predictions.FORMS`.
-    form: ClassVar[str] = "labels"
+    # How its answers lie on disk: the default is NumPy's files.
+    prediction_format: ClassVar[type[PredictionFormat]] = PredictionFormat
     # How many classes an episode may have.
     ways: ClassVar[range] = range(0)
 
@@ -77,65 +78,71 @@ class Task(ABC):
 
     @property
     def needs_masks(self) -> bool:
-        return self.targets_in == ("masks",)
+        return self.annotation_names == ("masks",)
 
     @classmethod
-    def suits(cls, target: str, medium: str) -> bool:
-        return target in cls.targets_in and cls.medium in (None, medium)
+    def suits(cls, target: str, modality: str) -> bool:
+        return target in cls.annotation_names and cls.modality in (None, modality)
 
     @classmethod
-    def model_for(cls, medium: str) -> str:
-        able = (each.model_fields["model"].default for each in cls.models if each.medium == medium)
+    def model_for(cls, modality: str) -> str:
+        able = (
+            each.model_fields["model"].default for each in cls.models if each.modality == modality
+        )
         return next(able, "none")
 
     def require(self, manifest: Manifest) -> None:
         """Stop if a dataset that suits this task lacks something that it needs."""
         return
 
-    def classes(self, exam: Exam) -> list[str]:
+    def classes(self, subset: FoldSubset) -> list[str]:
         """What a model of this fold learns."""
-        return list(exam.manifest.class_ids)
+        return list(subset.manifest.class_ids)
 
-    def targets(self, exam: Exam, side: int) -> np.ndarray:
+    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         """For each sample of the part. `side` is that of a target that is a picture.
 
         Only a task with a baseline needs this and `answer`.
         """
         raise NotImplementedError
 
-    def item(self, exam: Exam, sample_id: str) -> dict[str, Any]:
+    def item(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
         """What an item of a user's dataset holds of the truth, unless that is a mask."""
-        return {"target": exam.samples[sample_id].class_id}
+        return {"target": subset.samples[sample_id].class_id}
 
-    def tuned(self, outputs: Callable[[], Iterable[Any]], val: Exam) -> dict[str, Any]:
+    def tuned(self, outputs: Callable[[], Iterable[Any]], val: FoldSubset) -> dict[str, Any]:
         """Whatever is chosen on validation after training, from its units and their outputs."""
         return {}
 
-    def answer(self, exam: Exam, unit: Any, output: np.ndarray, known: dict[str, Any]) -> Any:
+    def answer(
+        self, subset: FoldSubset, unit: Any, output: np.ndarray, known: dict[str, Any]
+    ) -> Any:
         """`known` holds the model's `classes`, and what `tuned` gave."""
         raise NotImplementedError
 
     @abstractmethod
-    def truth(self, exam: Exam, unit: Any) -> Any:
+    def truth(self, subset: FoldSubset, unit: Any) -> Any:
         """The perfect answer."""
 
     @abstractmethod
-    def accepted(self, exam: Exam, unit: Any, given: Any) -> Any:
+    def parse_prediction(self, subset: FoldSubset, unit: Any, given: Any) -> Any:
         """The answer that a prediction in any allowed form means. Other forms are refused."""
 
-    def row(self, exam: Exam, unit: Any, answer: Any) -> dict[str, Any]:
+    def row(self, subset: FoldSubset, unit: Any, answer: Any) -> dict[str, Any]:
         raise NotImplementedError
 
-    def rows(self, exam: Exam, answers: Iterable[tuple[Any, Any]]) -> dict[str, dict[str, Any]]:
+    def rows(
+        self, subset: FoldSubset, answers: Iterable[tuple[Any, Any]]
+    ) -> dict[str, dict[str, Any]]:
         """By key, for the units that are scored. In place of `row`, where answers interact."""
-        return {unit.Index: self.row(exam, unit, answer) for unit, answer in answers}
+        return {unit.Index: self.row(subset, unit, answer) for unit, answer in answers}
 
     @abstractmethod
     def statistic(self, rows: pd.DataFrame) -> Statistic:
         """It uses only the columns that scores.csv keeps."""
 
     @abstractmethod
-    def aggregate(self, rows: pd.DataFrame) -> Scores:
+    def aggregate(self, rows: pd.DataFrame) -> TaskResult:
         """From the rows of every fold and seed, each with the `ROW_KEYS` added."""
 
     def score(self, rows: pd.DataFrame) -> float:

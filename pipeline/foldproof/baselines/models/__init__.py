@@ -1,0 +1,1 @@
+"""One file for each baseline model, and the parts that several share."""

@@ -1,0 +1,1 @@
+"""The `foldproof` command. Each file defines one subcommand."""

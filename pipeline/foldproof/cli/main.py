@@ -1,0 +1,88 @@
+"""The `foldproof` command. Its imports are lazy, so each subcommand loads only what it uses."""
+
+import errno
+import gc
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+from io import TextIOWrapper
+
+lazy import pandas as pd
+
+from foldproof import __version__
+from foldproof.utils.errors import FoldproofError, InputError
+
+_NAMES = (
+    "init",
+    "add",
+    "recipes",
+    "audit",
+    "score",
+    "compare",
+    "trace",
+    "export",
+    "store",
+    "stage",
+)
+# Each of these modules has `HELP`, `add_arguments(parser)` and `run(options)`.
+COMMANDS = {name: import_module(f"foldproof.cli.{name}") for name in _NAMES}
+
+
+def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # A manifest is millions of small objects, which the collector would keep walking.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Exit status: 0 fine, 1 a leak or a failed check, 2 bad input or usage."""
+    options = build_parser().parse_args(arguments)
+    if options.command not in ("init", "recipes", "store"):
+        # Looking ids up is many times slower in the Arrow strings that pandas would choose.
+        pd.set_option("mode.string_storage", "python")
+    try:
+        COMMANDS[options.command].run(options)
+    except FoldproofError as error:
+        return _fail(str(error), error.exit_status)
+    except FileNotFoundError as error:
+        advice = (
+            "Check the path; `dvc repro` makes missing outputs, `foldproof add` links raw data."
+        )
+        return _fail(f"Expected {error.filename}, found nothing there. {advice}")
+    except MemoryError:
+        return _fail("Out of memory. Close other programs, or lower the baseline's `size`.")
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return _fail(
+                f"There is no room for {error.filename or 'a file'} ({error.strerror}). Free some "
+                "space, perhaps with `foldproof store --prune`, and run the same command again."
+            )
+        return _fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    return 0
+
+
+def _fail(message: str, status: int = InputError.exit_status) -> int:
+    sys.stdout.flush()
+    print(f"error: {message}", file=sys.stderr)
+    return status
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="foldproof", description="Turn raw datasets into leak-checked, versioned benchmarks."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    for name, command in COMMANDS.items():
+        subparser = commands.add_parser(name, help=command.HELP)
+        subparser.set_defaults(command=name)
+        command.add_arguments(subparser)
+    return parser

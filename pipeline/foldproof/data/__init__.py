@@ -1,0 +1,1 @@
+"""Reading a raw dataset into a manifest: its layouts, modalities and annotations."""

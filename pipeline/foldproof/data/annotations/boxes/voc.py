@@ -1,0 +1,42 @@
+"""PASCAL VOC's XML: one file for each image, with pixels counted from 1 and both ends included."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from foldproof.data.annotations.boxes import ImageBoxes, RawBox
+from foldproof.data.readers.numbers import number_in
+from foldproof.utils.errors import InputError
+
+
+def read_voc(path: Path) -> ImageBoxes:
+    try:
+        root = ElementTree.fromstring(path.read_bytes())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(
+            f"{path}: expected VOC's XML, found a damaged file ({error}). Restore or remove it."
+        ) from None
+    if root.tag != "annotation":
+        raise InputError(
+            f"{path}: expected VOC's <annotation>, found <{root.tag}>. Export it as PASCAL VOC, "
+            "or narrow the source's `boxes`."
+        )
+    width, height = (
+        int(number_in(root.findtext(f"size/{side}") or "0", f"{path}, <{side}>"))
+        for side in ("width", "height")
+    )
+    # Only direct children: a person's <part>s have boxes too, and are no objects.
+    boxes = [_box(each, path) for each in root.findall("object")]
+    return ImageBoxes(boxes, (width, height) if width and height else None)
+
+
+def _box(element: ElementTree.Element, path: Path) -> RawBox:
+    left, top, right, bottom = (
+        number_in(element.findtext(f"bndbox/{tag}", ""), f"{path}, <{tag}>")
+        for tag in ("xmin", "ymin", "xmax", "ymax")
+    )
+    if not (name := element.findtext("name", "").strip()):
+        raise InputError(f"{path}: expected a <name> in each <object>, found none. Add it.")
+    # Equal ends come from a stray click, not from an object one pixel wide.
+    corners = (left - (left < right), top - (top < bottom), right, bottom)
+    is_difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
+    return RawBox(name, corners, difficult=is_difficult)

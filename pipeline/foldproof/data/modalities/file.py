@@ -1,0 +1,23 @@
+"""Files that are hashed and never decoded, such as DICOM and video."""
+
+from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
+from foldproof.data.raw_files import RawFile
+from foldproof.utils.errors import UnreadableError
+from foldproof.utils.hashing import hash_file
+
+
+class FileModality(Modality):
+    noun = "file"
+    gaps = ("the files are not decoded, so only copies with equal bytes are found",)
+
+    def scan_sample(self, job: SampleInput) -> list[ScannedSample]:
+        if not (size := job.path.stat().st_size):
+            raise UnreadableError("empty file")
+        return [ScannedSample(sha := hash_file(job.path), size, sha)]
+
+    def load(self, file: RawFile) -> str:
+        file.verify()
+        return str(file.path)
+
+
+MEDIUM = FileModality()

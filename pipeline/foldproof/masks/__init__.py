@@ -1,6 +1,0 @@
-"""Raw annotations, and the class-id PNGs that they become."""
-
-# The id of pixels that neither a loss nor a score looks at.
-IGNORE = 255
-# What params.yaml writes in place of a class for such pixels, and for boxes to leave out.
-IGNORED = "ignore"

@@ -1,0 +1,1 @@
+"""The two few-shot tasks, which are scored on episodes."""

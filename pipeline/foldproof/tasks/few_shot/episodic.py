@@ -1,0 +1,45 @@
+"""What the tasks share whose unit is an episode."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldproof.tasks.base import ROW_KEYS, Task
+from foldproof.tasks.subset import FoldSubset
+
+EPISODE_KEYS = [*ROW_KEYS, "episode_id", "shots", "episode_seed"]
+
+
+class EpisodicTask(Task):
+    unit = "episode"
+
+    def classes(self, subset: FoldSubset) -> list[str]:
+        return subset.plan.classes["train"]
+
+    def headline_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[rows.shots == rows.shots.min()]
+
+    def figures(self, rows: pd.DataFrame) -> dict[str, float]:
+        """Of episodes with one number of shots."""
+        return {self.metric: self.score(rows)}
+
+    def by_shots(self, rows: pd.DataFrame) -> dict[str, dict[str, Any]]:
+        found = {}
+        for shots, each in rows.groupby("shots"):
+            seeds = [self.score(run) for _, run in each.groupby("episode_seed")]
+            found[str(shots)] = self.figures(each) | {
+                **self.limits(each),
+                "episode_seed_deviation": np.std(seeds, ddof=1) if len(seeds) > 1 else None,
+                "episodes": len(each) // each.seed.nunique(),
+            }
+        return found
+
+    def side_by_side(self, rows: pd.DataFrame) -> dict[str, float]:
+        """The figures of the fewest shots under their own names, and the others' with a suffix."""
+        fewest = rows.shots.min()
+        return {
+            name if shots == fewest else f"{name}_{shots}_shot": value
+            for shots, each in rows.groupby("shots")
+            for name, value in self.figures(each).items()
+        }

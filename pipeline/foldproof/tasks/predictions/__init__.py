@@ -1,0 +1,1 @@
+"""Reading and saving predictions. Each task defines its own `PredictionFormat`."""

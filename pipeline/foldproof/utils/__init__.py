@@ -1,0 +1,1 @@
+"""General helpers that know nothing about datasets: errors, files, hashing and parallel work."""
