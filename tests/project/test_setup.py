@@ -145,5 +145,5 @@ def test_the_stages_before_the_cache_never_import_torch(tmp_path):
     stages = ", ".join(
         f"foldproof.project.stages.{s}" for s in ("convert", "manifest", "split", "check")
     )
-    code = f"import sys, foldproof.scaffold.add, {stages}; print('torch' in sys.modules)"
+    code = f"import sys, foldproof.project.setup.add, {stages}; print('torch' in sys.modules)"
     assert shell(tmp_path, sys.executable, "-c", code) == "False\n"

@@ -62,7 +62,7 @@ def read_fold_cache(folder: Path, inputs: Inputs, train_fingerprint: str) -> Fol
         )
     # Training on episodes reads few images, and each seldom.
     hold = (
-        (lambda arrays: arrays) if stored["train"]["candidates"] else methodcaller("held_if_small")
+        (lambda arrays: arrays) if stored["train"]["candidates"] else methodcaller("load_if_small")
     )
     train, val = (
         CachedPart(
