@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from foldproof.data.layouts.walk import walk
 from foldproof.data.manifest.build import build_manifest
-from foldproof.data.manifest.labels import read_labels
+from foldproof.data.manifest.labelling import read_labels
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.splits.protocols import KFold
 from tools import run_audit

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from foldproof import __version__
 from foldproof.cli import main as cli
+from foldproof.data.manifest.info import DatasetInfo
 from foldproof.data.manifest.tables import Manifest
 from foldproof.links.exact import exact_links
 from foldproof.links.groups import with_groups
@@ -223,8 +224,8 @@ def manifest_of(rows, links=()):
     given = pd.DataFrame([(*link, 0.9) for link in links], columns=["a", "b", "kind", "score"])
     links = pd.concat([exact_links(samples[samples.err == ""]), given])
     classes = pd.DataFrame({"class_id": range(50), "canonical_name": [f"c{n}" for n in range(50)]})
-    notes = {"domain_levels": ["domain"]}
-    return Manifest(with_groups(samples, links), pd.DataFrame(), classes, links, notes)
+    info = DatasetInfo(domain_levels=["domain"])
+    return Manifest(with_groups(samples, links), pd.DataFrame(), classes, links, info)
 
 
 def canary(work, spoil):

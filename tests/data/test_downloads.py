@@ -147,7 +147,7 @@ def test_every_mode_gives_the_same_picture_whatever_its_name(mode, kind):
 def under_a_cap(folder, *arguments):
     """With 1.5 GB of addresses, of which the libraries take most."""
     cap = "import resource; resource.setrlimit(resource.RLIMIT_AS, (1500 << 20,) * 2)"
-    command = [sys.executable, "-c", f"{cap}; from foldproof.cli import main; main()"]
+    command = [sys.executable, "-c", f"{cap}; from foldproof.cli.main import main; main()"]
     environment = os.environ | {
         "MALLOC_ARENA_MAX": "1",
         "OPENBLAS_NUM_THREADS": "1",

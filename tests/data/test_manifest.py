@@ -4,7 +4,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from foldproof.splits.checks import dataset
+from foldproof.data.modalities.image import modality
 from foldproof.utils import parallel
 from helpers import draw, grid, picture, snapshot, write
 
@@ -25,7 +25,7 @@ def test_the_tables_describe_the_files(work):
 
 
 def test_every_file_is_a_sample_an_error_or_counted(work, monkeypatch):
-    monkeypatch.setattr(dataset, "HUGE_PIXELS", 9000)
+    monkeypatch.setattr(modality, "HUGE_PIXELS", 9000)
     draw(work.raw, *grid(), "a/cat/deeper/1.png", "__MACOSX/cat/1.png", "a/cat/._1.png")
     write(work.raw / "a/cat/page.jpg", "<html>")
     write(work.raw / "notes.txt", "")

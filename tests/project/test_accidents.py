@@ -56,7 +56,7 @@ def test_a_real_limit_on_file_size_leaves_params_and_splits_whole(done):
         "params": (done.root / "params.yaml").read_bytes()
     }
     cap = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))"
-    run = [sys.executable, "-c", f"{cap}; from foldproof.cli import main; main()"]
+    run = [sys.executable, "-c", f"{cap}; from foldproof.cli.main import main; main()"]
     for command in (["stage", "split", "set"], ["add", "set", "--set", "split.seed=2"]):
         assert "There is no room for" in shell(done.root, *run, *command, status=2)
     assert (

@@ -63,8 +63,10 @@ def test_the_page_stays_small_for_100_000_leaking_samples(tmp_path):
     profile = dict.fromkeys(
         ["red", "green", "blue", "grey_deviation", "saturation", "sharpness"], 0
     )
-    profile |= {"median_width": 1, "median_height": 1}
-    manifest = replace(manifest, notes={"profiles": {f"d{n}": profile for n in range(500)}})
+    profile |= {"median_width": 1, "median_height": 1, "cameras": 0}
+    manifest = replace(
+        manifest, info=replace(manifest.info, profiles={f"d{n}": profile for n in range(500)})
+    )
     folds = {"given": Fold(ids[:40_000], ids[40_000:50_000], ids[50_000:])}
     page = render_page(
         ReportContent(

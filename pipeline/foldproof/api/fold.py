@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 lazy from torch.utils.data import Dataset
 
-from foldproof.data.inputs import Colours, Statistics, moments
+from foldproof.data.inputs import Statistics
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.results.saving import save_predictions
 from foldproof.tasks.predictions.model import Predictions
@@ -67,10 +67,7 @@ class Fold:
         For signals and volumes they are of each channel, and for rows of each value.
         """
         files, manifest = self._benchmark.raw_files(self.ids("train")), self._benchmark.manifest
-        if manifest.modality_name != "image":
-            return moments(map(manifest.modality.load, files), manifest.modality.noun)
-        (colours := Colours(self._benchmark.project.store)).prepare(files)
-        return colours.statistics([file.sha for file in files])
+        return manifest.modality.statistics(files, self._benchmark.project.store)
 
     def dataset(
         self,

@@ -9,10 +9,8 @@ from PIL import Image
 from torch.utils.data import Dataset
 
 from foldproof.data.annotations.masks.files import resized_mask
-from foldproof.data.inputs import Pixels
 from foldproof.project.benchmark import Benchmark
 from foldproof.tasks.subset import FoldSubset
-from foldproof.utils.errors import InputError
 
 
 class Reader:
@@ -23,30 +21,22 @@ class Reader:
     ) -> None:
         samples = [subset.samples[id_] for id_ in ids]
         self._files, self._size = benchmark.raw_files(ids), size
-        self._medium = subset.manifest.modality
-        if size and subset.manifest.modality_name != "image":
-            raise InputError(
-                f"Expected images for `size`, found {self._medium.noun}s. Leave it out."
-            )
+        self._modality = subset.manifest.modality
         has_masks = benchmark.task.needs_masks
         self._masks = [subset.mask_file(id_) for id_ in ids] if has_masks else None
         self._about = [
             {"sample_id": each.sample_id, "domain": domain, "group": each.group}
-            | self._medium.about(each)
+            | self._modality.item_fields(each)
             for each, domain in zip(samples, subset.domains[ids], strict=True)
         ]
         if size:
-            # The store would hide a raw file that has changed.
-            for file in self._files:
-                file.read()
-            (pixels := Pixels(benchmark.project.store, size)).prepare(self._files)
-            self._pixels = pixels.arrays([file.sha for file in self._files])
+            self._pixels = self._modality.resized(self._files, size, benchmark.project.store)
 
     def image(self, at: int) -> Any:
         """Or whatever else the dataset is made of."""
         if self._size:
             return Image.fromarray(self._pixels[[at]][0])
-        return self._medium.load(self._files[at])
+        return self._modality.load(self._files[at])
 
     def planes(self, positions: list[int]) -> list[torch.Tensor] | None:
         """Each [3, size, size] from 0 to 1, straight from the store. None without a `size`."""

@@ -11,7 +11,7 @@ from foldproof.data.layouts.base import SourceContents
 from foldproof.data.layouts.boxes import BoxesSource
 from foldproof.data.layouts.files import FilesSource
 from foldproof.data.layouts.walk import RawFolder
-from foldproof.data.manifest.labels import read_sources
+from foldproof.data.manifest.labelling import read_sources
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.modalities import detect_modality
 from foldproof.data.readers.ids import TABLE_SUFFIXES, is_image, normalize_unicode
@@ -98,13 +98,13 @@ def _as_they_lie(raw: RawFolder, pattern: str | None, parts: Parts) -> Read:
     notes = [
         f"{format_count(len(masks), 'mask')} set aside: {format_list(sorted(masks), 2)}"
     ] * bool(masks)
-    if stated.modality == "image" and not masks and (boxes := guess_boxes(raw)):
+    if any(map(is_image, files)) and not masks and (boxes := guess_boxes(raw)):
         try:
             marked = BoxesSource(images="**", boxes=boxes).read(raw, raw.root)
         except InputError as error:
             return Read(settings, [found], given, [f"boxes were not checked: {error}"])
         entries = [
-            each._replace(label="", annotation=own.annotation, marks=own.marks)
+            each._replace(label="", annotation=own.annotation, annotation_data=own.annotation_data)
             for each, own in zip(entries, marked.entries, strict=True)
         ]
         found = replace(marked, entries=entries)

@@ -13,7 +13,7 @@ from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.manifest.build import build_manifest
 from foldproof.data.manifest.convert import converted
 from foldproof.data.manifest.curated import Curated
-from foldproof.data.manifest.labels import label_entries
+from foldproof.data.manifest.labelling import label_entries
 from foldproof.data.manifest.tables import Manifest
 from foldproof.data.modalities import detect_modality
 from foldproof.data.readers.ids import TABLE_SUFFIXES

@@ -27,9 +27,10 @@ def run(options: Namespace) -> None:
     benchmark = Benchmark(Project.find(), options.benchmark)
     print(
         summary(
+            benchmark.task,
             score_predictions(
                 benchmark, options.predictions, options.name, options.part, options.column
-            )
+            ),
         )
     )
     folder = benchmark.project.details(benchmark.name) / "results"

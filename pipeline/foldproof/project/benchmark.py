@@ -59,8 +59,8 @@ class Benchmark:
         """Stop unless task and baseline can take this dataset."""
         settings, target, modality = (
             self.settings,
-            self.manifest.target,
-            self.manifest.modality_name,
+            self.manifest.info.annotation,
+            self.manifest.info.modality,
         )
         if not self.task.suits(target, modality):
             others = " or ".join(f"`task: {name}`" for name in tasks_for(target, modality)[:2])

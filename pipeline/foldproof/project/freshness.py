@@ -11,9 +11,8 @@ import pandas as pd
 from foldproof import __version__
 from foldproof.data.annotations.masks.files import MaskFile
 from foldproof.data.layouts.walk import walk
-from foldproof.data.manifest.convert import CONVERSION_REASONS
 from foldproof.data.manifest.curated import Curated, read_exclusions, read_groups, read_verdicts
-from foldproof.data.manifest.labels import enforce_class_sets, read_labels
+from foldproof.data.manifest.labelling import enforce_class_sets, read_labels
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.manifest.tables import Manifest
 from foldproof.data.raw_files import RawFile
@@ -106,7 +105,7 @@ def _recorded_files(project: Project, dataset: str, manifest: Manifest) -> list[
     # A curated table is no raw file. What comes from it is read again, and compared.
     curated = {path.name for path in project.curated(dataset).rglob("*")}
     hashes = {path: sha for path, sha in named if sha and path not in curated}
-    hashes |= manifest.notes.get("shared_files", {})
+    hashes |= manifest.info.shared_files | manifest.info.windowed_files
     return [RawFile(project.raw(dataset) / path, sha) for path, sha in hashes.items()]
 
 
@@ -126,10 +125,12 @@ def _label_changes(project: Project, dataset: str, manifest: Manifest) -> Iterat
         set(table.reindex(columns=columns).itertuples(index=False, name=None))
         for table in (stored, labels.samples)
     )
-    changed = {row[0] for row in before ^ now} | (_excluded(stored) ^ _excluded(labels.samples))
+    changed = {row[0] for row in before ^ now} | (
+        _excluded(stored, manifest) ^ _excluded(labels.samples, manifest)
+    )
     if changed:
         yield f"samples or their labels have changed ({format_list(sorted(changed), 3)})"
-    yield from _setting_changes(settings, labels.notes["verdicts"], manifest)
+    yield from _setting_changes(settings, labels.info.verdicts, manifest)
 
 
 def _changes_without_raw(
@@ -142,7 +143,7 @@ def _changes_without_raw(
     verdicts = read_verdicts(curated.pairs, finder) if curated.pairs else []
     yield from _setting_changes(settings, verdicts, manifest)
     if curated.exclusions and read_exclusions(curated.exclusions, finder).keys() - _excluded(
-        samples
+        samples, manifest
     ):
         yield "exclusions.csv has changed"
     if curated.groups:
@@ -154,9 +155,9 @@ def _changes_without_raw(
 
 
 def _setting_changes(settings: DatasetSettings, verdicts: Any, manifest: Manifest) -> Iterator[str]:
-    if settings.fingerprint != manifest.notes["settings"]:
+    if settings.fingerprint != manifest.info.settings_fingerprint:
         yield "the dataset's settings have changed"
-    if hash_value(verdicts) != hash_value(manifest.notes["verdicts"]):
+    if hash_value(verdicts) != hash_value(manifest.info.verdicts):
         yield "pairs.csv has changed"
 
 
@@ -168,5 +169,8 @@ def _by_recording(manifest: Manifest, settings: DatasetSettings) -> pd.DataFrame
     return samples.assign(sample_id=samples.sample_id.str.replace(_WINDOW_NUMBER, "", regex=True))
 
 
-def _excluded(samples: pd.DataFrame) -> set[str]:
-    return set(samples.sample_id[~samples.excluded.isin(["", *CONVERSION_REASONS])])
+def _excluded(samples: pd.DataFrame, manifest: Manifest) -> set[str]:
+    """Return the ids that were excluded for a reason other than a faulty annotation."""
+    return set(
+        samples.sample_id[~samples.excluded.isin(["", *manifest.annotation.exclusion_reasons])]
+    )

@@ -52,15 +52,13 @@ class BenchmarkSettings(Settings):
 
     @model_validator(mode="after")
     def _protocol_suits_the_task(self) -> Self:
-        task, ways = TASKS[self.task], getattr(self.split, "ways", None)
+        task = TASKS[self.task]
         if len(units := {task.unit, self.split.unit}) > 1:
             raise ValueError(
                 f"expected {_PAIRS[min(units)]} to go together, "
                 f"found {self.split.protocol} with {self.task}. Change one of the two."
             )
-        if task.unit == "episode" and ways not in task.ways:
-            wanted = f"{task.ways[0]}{' or more' * (len(task.ways) > 1)}"
-            raise ValueError(f"expected `split.ways` to be {wanted} for {self.task}, found {ways}.")
+        task.validate_protocol(self.task, self.split)
         return self
 
 

@@ -22,7 +22,7 @@ def render_card(
     samples = with_connected_sets(manifest)
     readable = samples[samples.err == ""]
     labelled = readable[readable.class_id != NO_CLASS]
-    if manifest.target in ("masks", "boxes"):
+    if not manifest.annotation.has_one_class:
         labelled = manifest.contents.join(samples.domain_id, on="sample_id")
     counts = pd.crosstab(labelled.class_name, labelled.domain_id).reindex(
         index=manifest.classes.canonical_name, columns=sorted(set(samples.domain_id)), fill_value=0

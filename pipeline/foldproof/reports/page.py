@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ import pandas as pd
 from foldproof import __version__
 from foldproof.data.annotations.overlays import Overlay
 from foldproof.data.manifest.tables import Manifest
-from foldproof.reports.boxes import BoxGallery
 from foldproof.reports.evidence import largest_sets, leaking_pairs, spread
 from foldproof.reports.pictures import Previews, data_url
 from foldproof.reports.summary import describe_links, verdict
@@ -18,8 +18,10 @@ from foldproof.reports.templating import render
 from foldproof.splits.checks.findings import Finding
 from foldproof.splits.checks.leaks import place, with_connected_sets
 from foldproof.splits.model import Fold
+from foldproof.utils.hashing import hash_bytes
 
 _MOST_ROWS, _MOST_FOLDS, _MOST_DOMAINS = 70, 30, 24
+_MOST_IN_GALLERY = 200
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,14 @@ def render_page(subject: ReportContent) -> str:
         name: place(counted, folds[name]).astype({"part": str})
         for name in list(folds)[:_MOST_FOLDS]
     }
-    profiles = list(manifest.notes["profiles"].items())
+    profiles = list(manifest.info.profiles.items())
     return render(
         "report.html.jinja",
         {"figure": _figure, "preview": previews, "legend": _legend},
         charts=[data_url("image/svg+xml", chart.encode()) for chart in subject.charts],
-        boxes=BoxGallery(manifest),
+        overlay_of=cache(partial(manifest.annotation.overlay, manifest)),
+        gallery=_gallery(manifest),
+        profile_table=manifest.modality.profile_table(manifest.info.profiles),
         subject=subject,
         version=__version__,
         verdict=verdict(subject.findings, bool(folds), []),
@@ -75,6 +79,12 @@ def render_page(subject: ReportContent) -> str:
         more_profiles=max(0, len(profiles) - _MOST_DOMAINS),
         most_rows=_MOST_ROWS,
     )
+
+
+def _gallery(manifest: Manifest) -> list[str]:
+    """Choose samples on which to show the annotations. By hash, so that every run has the same."""
+    ids = manifest.annotation.gallery_ids(manifest)
+    return sorted(ids, key=lambda id_: hash_bytes(id_.encode()))[:_MOST_IN_GALLERY]
 
 
 def _score_tables(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
@@ -101,8 +111,8 @@ def _score_tables(metrics: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
 def _count_tables(placed: pd.DataFrame, manifest: Manifest) -> dict[str, dict[str, dict[str, int]]]:
     """An image counts for each class in its mask, and a box for its own."""
     shown, tables = placed, {}
-    if manifest.target in ("masks", "boxes"):
-        rows = manifest.contents if manifest.boxes is None else manifest.boxes
+    if not manifest.annotation.has_one_class:
+        rows = manifest.annotation.counted_rows(manifest)
         names = rows.class_id.map(manifest.classes.canonical_name)
         shown = rows.assign(class_name=names).merge(placed[["sample_id", "part"]])
     for title, rows, column in (("Domain", placed, "domain_id"), ("Class", shown, "class_name")):

@@ -6,7 +6,6 @@ import pandas as pd
 
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.tables import Manifest
-from foldproof.data.modalities import medium_named
 from foldproof.splits.checks.findings import Finding
 from foldproof.splits.checks.leaks import with_connected_sets
 from foldproof.utils.text import format_count, format_list
@@ -42,20 +41,18 @@ def describe_links(manifest: Manifest) -> list[str]:
         lines.append(
             f"{format_count(len(runs), 'run')} of consecutive frames, holding {runs.sum():,}"
         )
-    return lines or [
-        f"No copies{' or runs of frames' * ('sequences' in manifest.notes['searched'])}."
-    ]
+    return lines or [f"No copies{' or runs of frames' * ('sequences' in manifest.info.searched)}."]
 
 
 def describe_labels(labels: LabelledSamples) -> str:
-    samples, classes, notes = labels.samples, labels.classes, labels.notes
+    samples, classes, info = labels.samples, labels.classes, labels.info
     domains = [
         f"{name} ({n:,})" for name, n in samples.domain_id.value_counts().sort_index().items()
     ]
-    noun = "sample" if labels.modality == "image" else medium_named(labels.modality).noun
+    noun = labels.modality.listed_noun
     lines = [
         f"Found {format_count(len(samples), noun)}; ignored "
-        f"{format_count(notes['ignored_files'], 'other file')}.",
+        f"{format_count(info.ignored_files, 'other file')}.",
         f"  {format_count(len(domains), 'domain')}: {format_list(domains, 10)}",
     ]
     if len(names := classes.canonical_name):
@@ -70,14 +67,14 @@ def describe_labels(labels: LabelledSamples) -> str:
         if lacking := int((samples.declared_group == "").sum()):
             why = (
                 "of no person: distractors or junk"
-                if notes.get("identities")
+                if labels.annotation.classes_are_groups
                 else "without a group id"
             )
             lines.append(f"  {format_count(lacking, 'sample')} {why}")
-    if columns := notes.get("value_columns"):
+    if columns := info.value_columns:
         lines.append(
             f"  {format_count(len(columns), 'column')} of values: {format_list(columns, 20)}"
         )
-    if notes["unused_columns"]:
-        lines.append(f"  columns not used: {format_list(notes['unused_columns'], 20)}")
+    if info.unused_columns:
+        lines.append(f"  columns not used: {format_list(info.unused_columns, 20)}")
     return "\n".join(lines)

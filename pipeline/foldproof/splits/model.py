@@ -92,6 +92,10 @@ class Split:
         return {}
 
     @property
+    def has_episodes(self) -> bool:
+        return any(fold.episodes for fold in self.folds.values())
+
+    @property
     def final_folds(self) -> list[str]:
         """Those whose model no later step goes on from. They make the headline."""
         earlier = {fold.role.get("after") for fold in self.folds.values()}
@@ -110,12 +114,7 @@ class Split:
 
 
 def sample_records(manifest: Manifest) -> dict[str, list[str]]:
-    samples = manifest.by_id.assign(annotation="")
-    if manifest.areas is not None:
-        # Not the converted mask's hash: JPEG decoders differ a little, and a split must not.
-        samples["annotation"] = (samples.annotation_sha + " " + samples.mask_reading).str.strip()
-    for column in samples.columns.intersection(["boxes_sha", "tracklet"]):
-        samples["annotation"] = samples[column]
+    samples = manifest.by_id.assign(annotation=manifest.annotation.fingerprints)
     # The wording of a reason may change without changing the split.
     reasons = samples.unusable
     samples["status"] = reasons.map({why: why.partition(":")[0] for why in reasons.unique()})

@@ -1,26 +1,24 @@
-"""Tasks: what is predicted, and how it is scored. Add a new one to `TASKS`."""
+"""Tasks: what is predicted, and how it is scored. To add one, implement `Task` and list it here."""
 
 from foldproof.tasks.base import Task
-from foldproof.tasks.classification.task import Classification
-from foldproof.tasks.detection.task import Detection
-from foldproof.tasks.few_shot.classification import FewShotClassification
-from foldproof.tasks.few_shot.segmentation import FewShotSegmentation
-from foldproof.tasks.reidentification.task import Reidentification
-from foldproof.tasks.segmentation.task import Segmentation
-from foldproof.tasks.semantic_segmentation.task import SemanticSegmentation
-from foldproof.tasks.volume_segmentation.task import VolumeSegmentation
+from foldproof.utils.registry import Registry
 
-TASKS: dict[str, type[Task]] = {
-    "classification": Classification,
-    "segmentation": Segmentation,
-    "semantic-segmentation": SemanticSegmentation,
-    "volume-segmentation": VolumeSegmentation,
-    "detection": Detection,
-    "re-identification": Reidentification,
-    "few-shot-segmentation": FewShotSegmentation,
-    "few-shot-classification": FewShotClassification,
-}
+TASKS = Registry[Task](
+    "task",
+    "foldproof.tasks",
+    {
+        "classification": f"{__name__}.classification.task:Classification",
+        "segmentation": f"{__name__}.segmentation.task:Segmentation",
+        "semantic-segmentation": f"{__name__}.semantic_segmentation.task:SemanticSegmentation",
+        "volume-segmentation": f"{__name__}.volume_segmentation.task:VolumeSegmentation",
+        "detection": f"{__name__}.detection.task:Detection",
+        "re-identification": f"{__name__}.reidentification.task:Reidentification",
+        "few-shot-segmentation": f"{__name__}.few_shot.segmentation:FewShotSegmentation",
+        "few-shot-classification": f"{__name__}.few_shot.classification:FewShotClassification",
+    },
+)
 
 
-def tasks_for(target: str, modality: str) -> list[str]:
-    return [name for name, task in TASKS.items() if task.suits(target, modality)]
+def tasks_for(annotation: str, modality: str) -> list[str]:
+    """Return the names of the tasks that can take a dataset with this annotation and modality."""
+    return [name for name, task in TASKS.items() if task.suits(annotation, modality)]

@@ -70,8 +70,8 @@ class Task(ABC):
     unit: ClassVar[str] = "sample"
     # How its answers lie on disk: the default is NumPy's files.
     prediction_format: ClassVar[type[PredictionFormat]] = PredictionFormat
-    # How many classes an episode may have.
-    ways: ClassVar[range] = range(0)
+    # The columns of its scores.csv that hold text, beside the ids.
+    text_columns: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, scoring: Any) -> None:
         self.scoring = scoring
@@ -90,6 +90,15 @@ class Task(ABC):
             each.model_fields["model"].default for each in cls.models if each.modality == modality
         )
         return next(able, "none")
+
+    @classmethod
+    def validate_protocol(cls, name: str, protocol: Any) -> None:
+        """Raise a `ValueError` if the task called `name` cannot use this `split` section."""
+        return
+
+    def describe(self, metrics: Mapping[str, Any]) -> list[str]:
+        """Return the lines that the terminal shows below the headline, for this task alone."""
+        return []
 
     def require(self, manifest: Manifest) -> None:
         """Stop if a dataset that suits this task lacks something that it needs."""

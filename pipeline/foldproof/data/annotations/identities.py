@@ -1,36 +1,54 @@
-"""People as classes: each is a group too, and distractors are neither."""
+"""The annotation of re-identification: each class is a person, and so a group too."""
+
+from dataclasses import replace
 
 import pandas as pd
 
+from foldproof.data.annotations.base import LabelSources
+from foldproof.data.annotations.classes import NO_CLASS_REASON, ClassAnnotation
 from foldproof.data.layouts.roles import ENTITY
 from foldproof.data.manifest.groups import entity_columns, scoped_groups
+from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import Identities
 from foldproof.data.names import name_key
 
 JUNK = "junk"
 
 
-def with_identities(
-    samples: pd.DataFrame, identities: Identities, scope: str | None
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The samples, and the reason for leaving some out."""
-    keys = samples.label.map({name: _key(name) for name in samples.label.unique()})
-    is_junk, is_distractor = (
-        keys.isin(list(map(_key, names))) for names in (identities.junk, identities.distractors)
-    )
-    reasons = dict.fromkeys(samples.index[samples.label == ""], "no class")
-    people = samples.label.mask(is_junk | is_distractor, "")
-    # Cameras share people. Only an outer level, such as the dataset, may number its own.
-    has_outer_level = samples.domain_id.str.contains("/").any()
-    people = scoped_groups(
-        people, samples.domain_id, scope or (None if has_outer_level else "global")
-    )
-    samples = samples.assign(label=people, tracklet=samples.get("tracklet", ""))
-    samples[f"{ENTITY}identity"] = people
-    samples.loc[people == "", entity_columns(samples)] = ""
-    return samples, reasons | dict.fromkeys(samples.index[is_junk], JUNK)
+class IdentityAnnotation(ClassAnnotation):
+    """Distractors get no class and stay in the gallery. Junk is excluded."""
+
+    name = "identities"
+    classes_are_groups = True
+
+    def assign_classes(self, labels: LabelledSamples, sources: LabelSources) -> LabelledSamples:
+        samples, identities = labels.samples.copy(), sources.settings.identities or Identities()
+        keys = samples.label.map({name: _key(name) for name in samples.label.unique()})
+        is_junk = keys.isin([_key(name) for name in identities.junk])
+        is_distractor = keys.isin([_key(name) for name in identities.distractors])
+        samples.loc[samples.label == "", "excluded"] = NO_CLASS_REASON
+        samples.loc[is_junk, "excluded"] = JUNK
+
+        # Cameras share people. Only an outer level, such as the dataset, may number its own.
+        has_outer_level = samples.domain_id.str.contains("/").any()
+        scope = sources.settings.group_scope or (None if has_outer_level else "global")
+        people = scoped_groups(
+            samples.label.mask(is_junk | is_distractor, ""), samples.domain_id, scope
+        )
+        samples = samples.assign(label=people, tracklet=samples.get("tracklet", ""))
+        samples[f"{ENTITY}identity"] = people
+        samples.loc[people == "", entity_columns(samples)] = ""
+        # Nobody gives scores by the position of a person, so the order need not be by value.
+        return super().assign_classes(
+            replace(labels, samples=samples), sources._replace(text_order=True)
+        )
+
+    def fingerprints(self, samples: pd.DataFrame) -> pd.Series | str:
+        return samples.get("tracklet", "")
 
 
 def _key(name: str) -> str:
-    """YAML reads 0000 without quotes as 0."""
-    return name.lstrip("0") or "0" if name.isdecimal() else name_key(name)
+    """Make 0000 equal to 0, since YAML reads it so without quotes."""
+    if name.isdecimal():
+        return name.lstrip("0") or "0"
+    return name_key(name)

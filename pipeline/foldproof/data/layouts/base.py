@@ -5,36 +5,53 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, field_validator
 
+from foldproof.data.annotations import DEFAULT_ANNOTATION
+from foldproof.data.annotations.boxes import ImageBoxes
 from foldproof.data.annotations.masks import IGNORE_NAME
+from foldproof.data.annotations.masks.convert import MaskInputs
+from foldproof.data.annotations.masks.shapes import Shapes
 from foldproof.data.layouts.walk import RawFolder
-from foldproof.data.modalities import MediumName
+from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES
 from foldproof.data.names import name_key
 from foldproof.utils.errors import InputError
 from foldproof.utils.settings import Settings
+from foldproof.utils.text import suggest_name
 
 ONE_DOMAIN = "all"
-Target = Literal["classes", "masks", "boxes"]
 
 
 class Entry(NamedTuple):
-    """`marks` are what has been read of its annotation, and `content` its cell in a table.
-
-    `details` become further columns of the manifest, among them one for each kind of id.
-    """
+    """One sample, as a layout lists it."""
 
     sample_id: str
     rel_path: str
+    # One name for each level of the domain hierarchy.
     domain: tuple[str, ...]
     label: str
+    # The part that the download itself puts the sample in, or "".
     split: str
+    # The path of its annotation file, and what has been read of the annotation so far.
     annotation: str = ""
-    marks: Any = None
-    content: Any = None
-    details: Mapping[str, str] | None = None
+    annotation_data: MaskInputs | Shapes | ImageBoxes | None = None
+    # For a row of a table that holds the sample itself: its text or values, and its line.
+    content: str | np.ndarray | None = None
+    line: int | None = None
+    # Its value for each kind of id, such as "id:patient".
+    group_ids: Mapping[str, str] = {}
+    tracklet: str | None = None
+    rate: str | None = None
+
+    @property
+    def optional_columns(self) -> dict[str, str]:
+        """The cells of the manifest that only some layouts give."""
+        line = None if self.line is None else str(self.line)
+        cells = {"tracklet": self.tracklet, "rate": self.rate, **self.group_ids, "line": line}
+        return {name: value for name, value in cells.items() if value is not None}
 
 
 class NoFilesError(InputError):
@@ -53,9 +70,9 @@ class SourceContents:
     levels: list[str]
     other_files: Collection[str] = ()
     unused_fields: Collection[str] = ()
-    target: Target = "classes"
+    annotation: str = DEFAULT_ANNOTATION
     orphans: Collection[str] = ()
-    modality: MediumName = "image"
+    modality: str = DEFAULT_MODALITY
     shared_files: Collection[str] = ()
     classes: Mapping[str, int | None] = field(default_factory=dict)
     value_columns: Collection[str] = ()
@@ -65,7 +82,7 @@ class Source(Settings):
     """A role is a template over the layout's fields, such as "{site}/{camera}", or fixed text."""
 
     name: str | None = None
-    input: MediumName | None = None
+    input: str | None = None
     id: str | None = None
     domain: str | None = None
     label: str | None = Field(None, alias="class")
@@ -78,6 +95,13 @@ class Source(Settings):
     class_map: dict[str, str] = Field(default_factory=dict)
     mask_values: Literal["binary", "inverted", "ids"] | dict[str, str] | None = None
     mask_frame: Literal["upright", "stored"] | None = None
+
+    @field_validator("input")
+    @classmethod
+    def _modality_is_known(cls, name: str | None) -> str | None:
+        if name is not None and name not in MODALITIES:
+            raise ValueError(f"unknown input '{name}'. {suggest_name(name, MODALITIES)}")
+        return name
 
     @property
     def display_name(self) -> str:

@@ -89,7 +89,7 @@ class BoxesSource(FilesSource):
                 marked = marked._replace(boxes=[box for box in boxes if box.name != IGNORE_NAME])
             entries.append(
                 _with_roles(entry, marked.cells if marked else {})._replace(
-                    annotation=name, marks=marked
+                    annotation=name, annotation_data=marked
                 )
             )
         columns = {name for each in marks.values() for name in each.cells}
@@ -97,7 +97,7 @@ class BoxesSource(FilesSource):
         return replace(
             found,
             entries=entries,
-            target="boxes",
+            annotation="boxes",
             orphans=read.orphans,
             shared_files=list(filter(None, read.shared_files)),
             classes=classes,
@@ -149,13 +149,13 @@ class BoxesSource(FilesSource):
 
 def _with_roles(entry: Entry, cells: Mapping[str, str]) -> Entry:
     """What a table of boxes says of an image, and what its path does."""
-    details = {id_column(name): cells[name] for name in SYNONYMS["group"] if name in cells}
+    group_ids = {id_column(name): cells[name] for name in SYNONYMS["group"] if name in cells}
     # Roboflow names the variants that it makes of a picture after that picture.
     if variant := re.fullmatch(r"(.+)\.rf\.\w+", Path(entry.rel_path).stem):
-        details[ORIGINAL_ID] = variant[1]
+        group_ids[ORIGINAL_ID] = variant[1]
     is_placed = entry.domain != (ONE_DOMAIN,) or not cells.get("domain")
     return entry._replace(
-        details=details | {**(entry.details or {})},
+        group_ids={**group_ids, **entry.group_ids},
         domain=entry.domain if is_placed else (cells["domain"].replace("/", "_"),),
         split=entry.split or cells.get("split") or part_of(re.sub(r"\d+/", "/", entry.rel_path)),
     )

@@ -51,7 +51,7 @@ class CocoMasksSource(FilesSource):
                 listing.add(file, image.file_name, Shapes(image.size, objects))
         listing.require_any(files)
         entries = [
-            each._replace(annotation=name, marks=shapes)
+            each._replace(annotation=name, annotation_data=shapes)
             for each in found.entries
             for name, shapes in [listing.of.get(each.rel_path, ("", None))]
         ]

@@ -10,7 +10,7 @@ from foldproof.data.layouts.base import Entry, NoFilesError, Source, SourceConte
 from foldproof.data.layouts.patterns import Match, Pattern, located, matching, pair
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
-from foldproof.data.modalities import MediumName, detect_modality, suffixes_of
+from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES, detect_modality
 from foldproof.data.readers.colours import read_colours
 from foldproof.data.readers.ids import IdFinder, is_annotation, is_image
 from foldproof.data.readers.lists import read_list
@@ -42,13 +42,14 @@ class FilesSource(Source):
         if not any(map(Pattern(self.images).match, raw.files)):
             matching(raw, "images", self.images, is_image, NoFilesError)
         masks = {key: matching(raw, key, text, is_annotation) for key, text in self._masks.items()}
-        if modality != "image" and (self.ignore_masks or self.valid_masks):
+        if MODALITIES[modality].mask_suffix != ".png" and (self.ignore_masks or self.valid_masks):
             raise InputError(
                 f"params.yaml: expected images beside `ignore_masks` or `valid_masks`, found "
                 f"{modality}s. Mark such voxels with a value that `mask_values` ignores."
             )
         taken = {path for each in masks.values() for path in each}
-        suffixes = suffixes_of(modality)
+        modality_class = MODALITIES[modality]
+        suffixes = ("",) if modality_class.takes_any_suffix else modality_class.suffixes
 
         def is_sample(path: str) -> bool:
             return path not in taken and path.lower().endswith(suffixes)
@@ -60,7 +61,9 @@ class FilesSource(Source):
         if not self.lists and self.unmasked == "report":
             return found
         entries = self._listed(raw, found.entries) if self.lists else found.entries
-        kept = [e for e in entries if e.annotation or e.marks or self.unmasked == "report"]
+        kept = [
+            e for e in entries if e.annotation or e.annotation_data or self.unmasked == "report"
+        ]
         return replace(found, entries=kept, other_files=[*found.other_files, *images])
 
     @property
@@ -68,15 +71,15 @@ class FilesSource(Source):
         keys = ("masks", "ignore_masks", "valid_masks")
         return {key: pattern for key in keys if (pattern := getattr(self, key))}
 
-    def _medium(self, raw: RawFolder) -> MediumName:
+    def _medium(self, raw: RawFolder) -> str:
         """Images where the pattern fits any, and else whatever it fits."""
         pattern = Pattern(self.images)
         if self.input or any(map(pattern.match, filter(is_image, raw.files))):
-            return self.input or "image"
+            return self.input or DEFAULT_MODALITY
         fitting = pattern.matches(raw.files)
         # A few notes or lists are no dataset, unless the pattern asks for them.
         may_be_text = detect_modality([self.images], True) is not None or len(fitting) > _FEW_FILES
-        return detect_modality(fitting) or detect_modality(fitting, may_be_text) or "image"
+        return detect_modality(fitting) or detect_modality(fitting, may_be_text) or DEFAULT_MODALITY
 
     def _annotated(
         self,
@@ -117,19 +120,22 @@ class FilesSource(Source):
         names = {value: (name, self.mapped(name)) for value, name in legend.items()}
         entries = [
             each._replace(
-                marks=MaskInputs(
-                    names, each.marks, hiding.get(each.rel_path), keeping.get(each.rel_path)
+                annotation_data=MaskInputs(
+                    names,
+                    each.annotation_data if isinstance(each.annotation_data, Shapes) else None,
+                    hiding.get(each.rel_path),
+                    keeping.get(each.rel_path),
                 )
             )
             # Without its valid mask, an image would be scored on pixels that were never marked.
             if each.annotation and (each.rel_path in keeping or not self.valid_masks)
-            else each._replace(annotation="", marks=None)
+            else each._replace(annotation="", annotation_data=None)
             for each in found.entries
         ]
         return replace(
             found,
             entries=entries,
-            target="masks",
+            annotation="masks",
             shared_files=[*found.shared_files, *hiding.values(), *keeping.values()],
             classes={meant: None for _, meant in names.values() if meant.lower() != IGNORE_NAME},
         )

@@ -6,6 +6,7 @@ from functools import cache
 
 from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.layouts.base import ONE_DOMAIN, Entry, Source
+from foldproof.data.modalities import MODALITIES
 from foldproof.data.readers.ids import normalize_unicode
 from foldproof.data.readers.tables import SYNONYMS, column_key
 from foldproof.utils.errors import InputError
@@ -18,13 +19,6 @@ ENTITY = "id:"
 # The ids that nobody declares: a window's recording, and the picture that a variant was made of.
 FILE_ID, ORIGINAL_ID = f"{ENTITY}file", f"{ENTITY}original"
 _DOMAIN_FIELDS = ("domain", "site", "camera")
-# Beside images, such a column more often names a model of scanner, or nothing to hold out.
-_MORE_DOMAIN_FIELDS = ("centre", "center", "hospital")
-_MORE_GROUP_FIELDS = tuple(
-    f"{kind}{end}"
-    for kind in ("speaker", "participant", "user", "author", "device", "recording")
-    for end in ("", "_id", "id")
-)
 
 
 class Roles:
@@ -42,29 +36,28 @@ class Roles:
                 )
             return "".join(found[:1])
 
-        is_image = modality == "image"
-        levels = present(_DOMAIN_FIELDS) or present(() if is_image else _MORE_DOMAIN_FIELDS)[:1]
+        rules = MODALITIES[modality]
+        levels = present(_DOMAIN_FIELDS) or present(rules.extra_domain_fields)[:1]
         self._domain = source.domain.split("/") if source.domain else levels or [ONE_DOMAIN]
         self._id = source.id or default("id", SYNONYMS["id"])
         self._label = default("class", SYNONYMS["class"]) if source.label is None else source.label
         self._split = source.split or default("split", ("split",))
         groups = present(SYNONYMS["group"])
-        if not is_image:
-            groups += [each for each in present(_MORE_GROUP_FIELDS) if each not in self._domain]
-        elif "group" in fields:
+        groups += [each for each in present(rules.extra_group_fields) if each not in self._domain]
+        if rules.group_field_replaces_others and "group" in fields:
             groups = ["{group}"]
         groups = [each for each in groups if each != self._label]
-        details = {
-            "tracklet": source.tracklet or default("tracklet", ("tracklet", "tracklet_id")),
-            "rate": source.rate or "".join(present(() if is_image else ("rate",))),
-        }
+        self._tracklet = source.tracklet or default("tracklet", ("tracklet", "tracklet_id"))
+        self._rate = source.rate or "".join(present(rules.rate_fields))
+        self._groups: dict[str, str] = {}
         for template in groups if source.group in (None, "") else as_list(source.group):
             kind = id_column("-".join(_pieces(template)[1::2]) or "group")
-            details[kind + "'" * (kind in details)] = template
-        self._details = {name: template for name, template in details.items() if template}
-
-        templates = [*self._domain, self._id, self._label, self._split]
-        used = {name for each in (*templates, *details.values()) for name in _pieces(each)[1::2]}
+            if template:
+                self._groups[_unused_name(kind, self._groups)] = template
+        templates = [*self._domain, self._id, self._label, self._split, self._tracklet, self._rate]
+        used = {
+            name for each in (*templates, *self._groups.values()) for name in _pieces(each)[1::2]
+        }
         for name in sorted(used - set(fields)):
             raise InputError(
                 f"{where}: expected a field '{name}', as params.yaml uses it, found none. "
@@ -87,8 +80,17 @@ class Roles:
             domain=tuple(fill(level).replace("/", "_") for level in self._domain),
             label="" if label == IGNORE_NAME != written else label,
             split=fill(self._split),
-            details={name: fill(template) for name, template in self._details.items()} or None,
+            group_ids={kind: fill(template) for kind, template in self._groups.items()},
+            tracklet=fill(self._tracklet) if self._tracklet else None,
+            rate=fill(self._rate) if self._rate else None,
         )
+
+
+def _unused_name(name: str, taken: Collection[str]) -> str:
+    """Return `name`, with apostrophes added until it is not among `taken`."""
+    while name in taken:
+        name += "'"
+    return name
 
 
 @cache

@@ -12,7 +12,7 @@ from foldproof.data.layouts.base import Entry, Source, SourceContents
 from foldproof.data.layouts.patterns import Located, Pattern, located
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
-from foldproof.data.modalities import MediumName, detect_modality
+from foldproof.data.modalities import detect_modality
 from foldproof.data.names import natural_key
 from foldproof.data.readers.ids import (
     TABLE_SUFFIXES,
@@ -50,9 +50,9 @@ class TableSource(Source):
         tables = self._tables(raw, curated)
         first, *others = found = [self._read_one(table, finder) for table in tables]
         for table, each in zip(tables[1:], others, strict=True):
-            if (each.modality, each.target, each.levels) != (
+            if (each.modality, each.annotation, each.levels) != (
                 first.modality,
-                first.target,
+                first.annotation,
                 first.levels,
             ):
                 raise InputError(
@@ -136,20 +136,18 @@ class TableSource(Source):
         entries = [roles.entry(path, row.cells) for path, row in zip(paths, rows, strict=True)]
         if mask_column:
             entries = [
-                entry._replace(annotation=file_in(row, mask_column), marks=MaskInputs({}))
+                entry._replace(annotation=file_in(row, mask_column), annotation_data=MaskInputs({}))
                 for entry, row in zip(entries, rows, strict=True)
             ]
         unused = [name for name in roles.unused if name not in ("path", mask_column)]
-        target: Any = "masks" if mask_column else "classes"
-        return SourceContents(entries, roles.levels, (), unused, target, modality=modality)
+        annotation = "masks" if mask_column else "classes"
+        return SourceContents(entries, roles.levels, (), unused, annotation, modality=modality)
 
     def _holding_samples(self, table: Located, rows: list[Row]) -> SourceContents:
         header = list(rows[0].cells)
         text = None if self.values or self.input == "values" else _first(SYNONYMS["text"], header)
         has_rate = bool(self.rate) or "rate" in header
-        modality: MediumName = (
-            "text" if text else self.input or ("signal" if has_rate else "values")
-        )
+        modality = "text" if text else self.input or ("signal" if has_rate else "values")
         roles = Roles(self, header, str(table.path), modality)
         # A column with a role is never a value: the class would give itself away.
         wanted = [column_key(name) for name in self.values or ["values"]]
@@ -203,6 +201,4 @@ def _in_rows(table: Located, rows: list[Row], contents: Any, roles: Roles) -> It
         seen[sha] += 1
         name = f"{stem}#{sha}" + f"-{seen[sha]}" * (seen[sha] > 1)
         entry = roles.entry(place, row.cells, name)
-        yield entry._replace(
-            content=content, details={**(entry.details or {}), "line": str(row.line)}
-        )
+        yield entry._replace(content=content, line=row.line)

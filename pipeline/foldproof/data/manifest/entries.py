@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from foldproof.data.annotations import DEFAULT_ANNOTATION
 from foldproof.data.layouts.base import Entry, SourceContents
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.manifest.settings import DatasetSettings
@@ -22,8 +23,10 @@ def gather(settings: DatasetSettings, found: list[SourceContents], raw: RawFolde
         )
         for source, each in zip(settings.used_sources, found, strict=True)
     ).reset_index(drop=True)
-    details = pd.DataFrame([each or {} for each in samples.pop("details")], samples.index)
-    samples = samples.join(details.fillna(""))
+    # The optional fields become columns only where some entry has them.
+    optional = [entry.optional_columns for source in found for entry in source.entries]
+    samples = samples.drop(columns=["group_ids", "tracklet", "rate", "line"])
+    samples = samples.join(pd.DataFrame(optional, samples.index).fillna(""))
     is_spare = samples.pop("yields")
     first_source = samples.groupby("sample_id").source.transform("first")
     samples = samples[~(is_spare & (samples.source != first_source))].sort_values("sample_id")
@@ -56,7 +59,10 @@ def _require_alike(found: list[SourceContents]) -> None:
             "params.yaml: expected domains of one depth in every source, found "
             f"{format_list('/'.join(each.levels) for each in found)}. Set `domain` on each source."
         )
-    for kinds in ({each.modality for each in found}, {each.target for each in found} - {"classes"}):
+    for kinds in (
+        {each.modality for each in found},
+        {each.annotation for each in found} - {DEFAULT_ANNOTATION},
+    ):
         if len(kinds) > 1:
             raise InputError(
                 f"params.yaml: expected sources of one kind, found {' and '.join(sorted(kinds))}. "

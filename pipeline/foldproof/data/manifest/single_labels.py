@@ -20,7 +20,8 @@ _OTHER_SEPARATORS = (",", "+", "&", "/", " ")
 
 def require_single_labels(labels: LabelledSamples, settings: DatasetSettings) -> None:
     """Raise an error if the labels do not look like classes. Declared classes are believed."""
-    if labels.target != "classes" or settings.identities or settings.classes:
+    annotation = labels.annotation
+    if not annotation.has_one_class or annotation.classes_are_groups or settings.classes:
         return
     counts = labels.samples.class_id.map(labels.classes.canonical_name).value_counts().sort_index()
     if _are_measurements(counts):

@@ -4,32 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from foldproof.data.annotations import get_annotation
 from foldproof.data.annotations.boxes import CORNERS
 from foldproof.data.manifest.classes import NO_CLASS
-from foldproof.data.modalities import medium_named
-from foldproof.data.modalities.base import Modality
-from foldproof.data.modalities.content_file import content_files
-from foldproof.data.names import name_key
+from foldproof.data.manifest.info import DatasetInfo
+from foldproof.data.modalities import get_modality
+from foldproof.data.modalities.base import Modality, sample_files
 from foldproof.data.raw_files import RawFile
 from foldproof.utils.csv_files import read_csv, write_csv
 from foldproof.utils.errors import CheckError
 from foldproof.utils.files import read_json, write_json
 from foldproof.utils.hashing import hash_file
 from foldproof.utils.text import safe_path
+lazy from foldproof.data.annotations.base import Annotation
 
 SAMPLE_COLUMNS = [
     *("sample_id", "rel_path", "domain_id", "class_id", "width", "height", "mode", "file_size"),
     *("sha", "split", "dup_group", "group", "err", "declared_group", "excluded", "camera"),
 ]
-TARGET_COLUMNS = {
-    "classes": [],
-    "masks": ["annotation", "annotation_sha", "mask", "mask_sha", "mask_reading", "source"],
-    "boxes": ["annotation", "annotation_sha", "boxes_sha", "coco_id", "source"],
-}
 AREA_COLUMNS = ["sample_id", "class_id", "pixels"]
 _NUMBERS = {
     **dict.fromkeys(("score", "sharpness", "area", *CORNERS), float),
@@ -40,7 +35,7 @@ _NUMBERS = {
 
 @dataclass(frozen=True)
 class Manifest:
-    """`samples` is sorted by id. `notes` is manifest.json: whatever fits no table.
+    """`samples` is sorted by id. `info` is stored as manifest.json.
 
     Only a dataset with masks has `areas`, and only one with boxes has `boxes`.
     """
@@ -49,35 +44,23 @@ class Manifest:
     domains: pd.DataFrame
     classes: pd.DataFrame
     links: pd.DataFrame
-    notes: dict[str, Any]
+    info: DatasetInfo
     areas: pd.DataFrame | None = None
     boxes: pd.DataFrame | None = None
     # The hash of manifest.json, for a manifest that was read from disk.
     fingerprint: str = ""
 
-    @property
-    def modality_name(self) -> str:
-        return self.notes.get("medium", "image")
-
-    @property
+    @cached_property
     def modality(self) -> Modality:
-        return medium_named(self.modality_name)
+        return get_modality(self.info.modality)
 
-    @property
-    def target(self) -> str:
-        """What the samples are labelled with."""
-        labelled = "identities" if self.notes.get("identities") else "classes"
-        return "masks" if self.areas is not None else labelled if self.boxes is None else "boxes"
+    @cached_property
+    def annotation(self) -> Annotation:
+        return get_annotation(self.info.annotation)
 
     def files(self, ids: Sequence[str], raw: Path, converted: Path) -> list[RawFile]:
-        """Where each sample is read from."""
-        rows = self.by_id.loc[list(ids)]
-        if "content_sha" in rows and (rows.content_sha != "").any():
-            return content_files(converted.resolve(), rows.content_sha.tolist())
-        root = raw.resolve()
-        return [
-            RawFile(root / path, sha) for path, sha in zip(rows.rel_path, rows.sha, strict=True)
-        ]
+        """Return where each sample is read from."""
+        return sample_files(self.by_id.loc[list(ids)], raw, converted)
 
     @cached_property
     def by_id(self) -> pd.DataFrame:
@@ -94,16 +77,16 @@ class Manifest:
     def members(self) -> pd.DataFrame:
         """The usable samples that should have a group, which distractors should not."""
         samples = self.by_id[self.by_id.unusable == ""]
-        return samples[samples.class_id != NO_CLASS] if self.target == "identities" else samples
+        return (
+            samples[samples.class_id != NO_CLASS] if self.annotation.classes_are_groups else samples
+        )
 
     @cached_property
     def contents(self) -> pd.DataFrame:
         """A row for each usable sample and each class that it shows, with that class's share."""
         samples = self.by_id[self.by_id.unusable == ""]
         whole = (samples.width * samples.height).clip(lower=1)
-        rows = samples.assign(pixels=whole)[AREA_COLUMNS] if self.areas is None else self.areas
-        if self.boxes is not None:
-            rows = self.boxes.groupby(AREA_COLUMNS[:2], as_index=False).agg(pixels=("area", "sum"))
+        rows = self.annotation.class_areas(self, whole)
         rows = rows[rows.sample_id.isin(samples.index)].merge(self.classes, on="class_id")
         return rows[AREA_COLUMNS].assign(
             class_name=rows.canonical_name, share=rows.pixels / rows.sample_id.map(whole)
@@ -116,8 +99,7 @@ class Manifest:
     @property
     def object_classes(self) -> list[str]:
         """All classes but the background of masks."""
-        is_ground = {name: name_key(name) == "background" for name in self.class_ids}
-        return [name for name in self.class_ids if self.areas is None or not is_ground[name]]
+        return self.annotation.object_classes(self)
 
     def samples_table(self) -> pd.DataFrame:
         """The samples as samples.csv holds them: with an empty cell for no class."""
@@ -131,12 +113,12 @@ class Manifest:
             if table is not None:
                 write_csv(path := folder / f"{name}.csv", table)
                 hashes[path.name] = hash_file(path)
-        write_json(folder / "manifest.json", {"hashes": hashes, **self.notes})
+        write_json(folder / "manifest.json", {"hashes": hashes, **self.info.to_json()})
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
-        notes = read_json(folder / "manifest.json")
-        for name, expected in (hashes := notes.pop("hashes")).items():
+        stored = read_json(folder / "manifest.json")
+        for name, expected in (hashes := stored.pop("hashes")).items():
             if (found := hash_file(folder / name)) != expected:
                 raise CheckError(
                     f"{folder / name}: expected the hash {expected}, as in manifest.json, found "
@@ -147,7 +129,11 @@ class Manifest:
             n for n in tables["samples"].get("mask", ()) if safe_path(n) != n.replace("%", "%25")
         ):
             raise CheckError(f"{folder}: expected masks inside their folder, found '{name}'.")
-        return cls(notes=notes, fingerprint=hash_file(folder / "manifest.json"), **tables)
+        return cls(
+            info=DatasetInfo.from_json(stored),
+            fingerprint=hash_file(folder / "manifest.json"),
+            **tables,
+        )
 
 
 def truncate_domains(domain_ids: pd.Series, depth: int) -> pd.Series:

@@ -1,41 +1,49 @@
-"""What a sample is made of. Add a new kind to `MediumName`, in a file of that name."""
+"""Modalities: what a sample is made of. To add one, implement `Modality` and list it here."""
 
 from collections import Counter
 from collections.abc import Iterable
-from importlib import import_module
-from typing import Literal
 
-from foldproof.data.modalities.base import Modality
-from foldproof.data.readers import ids
+from foldproof.data.readers.ids import suffix_of
+from foldproof.utils.registry import Registry
+lazy from foldproof.data.modalities.base import Modality
 
-MediumName = Literal["image", "text", "values", "signal", "volume", "file"]
-_SUFFIXES: dict[MediumName, tuple[str, ...]] = {
-    "image": ids.IMAGE_SUFFIXES,
-    "text": (".txt",),
-    "signal": (*ids.SOUND_SUFFIXES, *ids.ARRAY_SUFFIXES, ".csv", ".tsv"),
-    "volume": ids.VOLUME_SUFFIXES,
-    "file": ids.UNDECODED_SUFFIXES,
-}
-# More often a note or a list than a sample.
-_DOUBTFUL = (".txt", ".csv", ".tsv")
-
-
-def medium_named(name: str) -> Modality:
-    return import_module(
-        f"{__name__}.{name}" + ".modality" * (name not in ("values", "file"))
-    ).MEDIUM
-
-
-def suffixes_of(name: MediumName) -> tuple[str, ...]:
-    """An undecoded file may have any, or none."""
-    return ("",) if name == "file" else _SUFFIXES.get(name, ())
+MODALITIES: Registry[Modality] = Registry(
+    "modality",
+    "foldproof.modalities",
+    {
+        "image": f"{__name__}.image.modality:ImageModality",
+        "text": f"{__name__}.text.modality:TextModality",
+        "values": f"{__name__}.values:ValuesModality",
+        "signal": f"{__name__}.signal.modality:SignalModality",
+        "volume": f"{__name__}.volume.modality:VolumeModality",
+        "file": f"{__name__}.file:FileModality",
+    },
+)
+# What a source holds unless its files or settings say otherwise. The general recipes assume it.
+DEFAULT_MODALITY = "image"
+# Files with these suffixes are more often notes or lists than samples.
+_DOUBTFUL_SUFFIXES = (".txt", ".csv", ".tsv")
 
 
-def detect_modality(paths: Iterable[str], are_samples: bool = False) -> MediumName | None:
-    """What most of the files with a known suffix are."""
-    suffixes = Counter(map(ids.suffix_of, paths))
-    counts = {
-        name: sum(suffixes[each] for each in own if are_samples or each not in _DOUBTFUL)
-        for name, own in _SUFFIXES.items()
-    }
-    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+def get_modality(name: str) -> Modality:
+    return MODALITIES.require(name)()
+
+
+def detect_modality(paths: Iterable[str], are_samples: bool = False) -> str | None:
+    """Return the modality that most of `paths` belong to by their suffixes, if any does.
+
+    Text files and tables count only if the paths are known to be samples.
+    """
+    suffixes = Counter(map(suffix_of, paths))
+    if not are_samples:
+        for suffix in _DOUBTFUL_SUFFIXES:
+            del suffixes[suffix]
+    best, most = None, 0
+    # Lazily, so that a folder of images need not import the other modalities.
+    for name in MODALITIES:
+        count = sum(suffixes[suffix] for suffix in MODALITIES[name].suffixes)
+        if count > most:
+            best, most = name, count
+        if 2 * most > suffixes.total():
+            break
+    return best

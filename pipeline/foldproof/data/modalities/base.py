@@ -1,86 +1,242 @@
-"""What the stages need of a kind of sample."""
+"""The interface of a modality: how samples of one kind are scanned, linked, loaded and shown."""
 
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
-lazy import pandas as pd
-lazy from PIL import Image
+import pandas as pd
+from PIL import Image
 
+from foldproof.data.inputs import Statistics, StoredArrays, moments
+from foldproof.data.modalities.content_file import content_files
+from foldproof.data.modalities.signal.settings import SignalSettings
+from foldproof.data.problems import DatasetProblem
+from foldproof.data.raw_files import RawFile
+from foldproof.data.readers.ids import suffix_of
+from foldproof.links.discover import Search
+from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
-lazy from foldproof.data.raw_files import RawFile
+from foldproof.utils.text import format_list
+
+_PEOPLE_AND_DEVICES = ("speaker", "participant", "user", "author", "device", "recording")
 
 
 class SampleInput(NamedTuple):
-    """One listed sample: a file, or the `content` of a table's row."""
+    """One listed sample, as `Modality.scan_sample` gets it."""
 
     path: Path
+    # For a row of a table, its text or its values. For a file, None.
     content: Any
+    # The sampling rate that the source states, or "".
     rate: str
-    settings: Any
+    signal: SignalSettings
 
     def bytes(self) -> bytes:
+        """Return the bytes of the file, or of the row's content."""
         if self.content is None:
             return self.path.read_bytes()
         return self.content.encode() if isinstance(self.content, str) else self.content.tobytes()
 
 
 class ScannedSample(NamedTuple):
-    """`likeness` is equal for exact copies, however they are saved. `columns` join the manifest.
-
-    `converted` is read in place of the raw file, and `piece` ends the id of one window of it.
-    """
+    """What the manifest records of one sample."""
 
     sha: str
     file_size: int
+    # A hash that is equal for exact copies, however they were saved.
     likeness: str = ""
-    columns: dict[str, Any] = {}  # noqa: RUF012 - never changed
+    # Values for the modality's own `columns`.
+    columns: Mapping[str, Any] = {}
+    # If set, these bytes are kept, and `load` is given them in place of the raw file.
     converted: bytes | None = None
+    # For one window of a longer recording: the end of its id, and the hash of the whole file.
     piece: str = ""
     err: str = ""
     file_sha: str = ""
 
     @classmethod
-    def of(cls, data: bytes, **others: Any) -> ScannedSample:
-        return cls(hash_bytes(data), len(data), **others)
+    def of(cls, data: bytes, **others: Any) -> Self:
+        """Describe a sample with these raw bytes. By default, only equal bytes are a copy."""
+        sha = hash_bytes(data)
+        return cls(sha, len(data), **{"likeness": sha, **others})
+
+
+class ProfileTable(NamedTuple):
+    """The domains' profiles, formatted for people."""
+
+    explanation: str
+    # The title of each column, and whether it holds numbers.
+    columns: Mapping[str, bool]
+    # The cells of each domain's row.
+    rows: Mapping[str, list[str]]
 
 
 class Modality(ABC):
-    noun: ClassVar[str]
-    # Of what `examine` converts a sample to, if it does.
-    converted_suffix: ClassVar[str | None] = None
-    # Which of the dataset's `links` settings it has a search for.
-    searches: ClassVar[tuple[str, ...]] = ()
-    # What a clean verdict leaves open, whatever the settings.
-    gaps: ClassVar[tuple[str, ...]] = ()
-    # Its columns of the manifest, with their values for a sample that cannot be read.
-    columns: ClassVar[dict[str, Any]] = {}
+    """A kind of sample. A new one needs `noun`, `suffixes`, `scan_sample` and `load`."""
 
-    def scan_sample(self, job: SampleInput) -> list[ScannedSample]:
-        """Raises `UnreadableError`. Images do without it, since their scan is kept in the store."""
-        raise NotImplementedError
+    # What messages call one sample.
+    noun: ClassVar[str]
+    # The suffixes by which its files are recognised, in small letters.
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    # Whether a source that names this modality takes files with other suffixes too.
+    takes_any_suffix: ClassVar[bool] = False
+    # Its own columns of the manifest, each with its value for a sample that cannot be read.
+    columns: ClassVar[Mapping[str, Any]] = {}
+    # The suffix of what `scan_sample` converts a sample to, if it converts it.
+    converted_suffix: ClassVar[str | None] = None
+    # The suffix of its converted masks.
+    mask_suffix: ClassVar[str] = ".png"
+    # The searches under the dataset's `links` setting that it implements.
+    searches: ClassVar[tuple[str, ...]] = ()
+    # The leaks that no search of this modality can find. A clean verdict names them.
+    gaps: ClassVar[tuple[str, ...]] = ()
+
+    # Fields of a pattern or table that have a role by their name, beyond the usual ones.
+    extra_domain_fields: ClassVar[tuple[str, ...]] = ("centre", "center", "hospital")
+    extra_group_fields: ClassVar[tuple[str, ...]] = tuple(
+        f"{kind}{ending}" for kind in _PEOPLE_AND_DEVICES for ending in ("", "_id", "id")
+    )
+    rate_fields: ClassVar[tuple[str, ...]] = ("rate",)
+    # Whether a field called `group` stands in for all other ids, or joins them.
+    group_field_replaces_others: ClassVar[bool] = False
+    # The dataset's `group_scope`, if it sets none.
+    default_group_scope: ClassVar[str | None] = "global"
+
+    # Scanning. The `convert` stage calls `scan_sample` if `scans_when_converting` is set.
+    scans_when_converting: ClassVar[bool] = True
+
+    def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
+        """Read one sample, which may be cut into several. Raise `UnreadableError` if it is bad."""
+        return [ScannedSample.of(sample.bytes())]
 
     def require_consistent(self, samples: pd.DataFrame) -> None:
-        """Stop unless the readable samples can serve one model."""
+        """Raise an `InputError` unless one model can read all of these samples."""
         return
 
-    def near_links(self, ids: Sequence[str], files: Sequence[RawFile]) -> list[tuple[Any, ...]]:
-        """Two ids and a score for each pair."""
+    def scan_dataset(self, samples: pd.DataFrame, raw: Path, store: Path) -> pd.DataFrame:
+        """Return `samples` with the columns that the `manifest` stage adds."""
+        return samples.assign(width=0, height=0, mode="", camera="")
+
+    def manifest_columns(self, samples: pd.DataFrame) -> list[str]:
+        """Return the columns of samples.csv that this modality adds."""
+        line = ["line"] if "line" in samples else []
+        return [*line, "content_sha", *self.columns]
+
+    def problems(self, samples: pd.DataFrame) -> Iterator[DatasetProblem]:
+        """Yield the faults of single samples. `samples` is indexed by id."""
+        errors = samples.err[samples.err != ""]
+        description = f"that cannot be read ({format_list(sorted(set(errors)), 3)})"
+        yield DatasetProblem("broken-file", "sample", description, errors.index)
+
+    # Linking.
+
+    def near_links(
+        self, ids: Sequence[str], files: Sequence[RawFile]
+    ) -> list[tuple[str, str, float]]:
+        """Return two ids and a similarity for each pair of near-copies."""
         return []
 
-    def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
-        """What tells one domain's samples from another's."""
-        return {"median_bytes": int(samples.file_size.median())}
+    def link_search(self, raw: Path, converted: Path, store: Path) -> Search:
+        """Return the searches for links. By default that is `near_links` alone."""
+        return Search(partial(self._near_link_table, raw, converted))
 
-    def about(self, sample: Any) -> dict[str, Any]:
-        """What an item of a user's dataset says of a sample, from its row of the manifest."""
+    def find_copies(
+        self, old: Collection[str], new: Collection[str], store: Path
+    ) -> dict[str, list[str]]:
+        """For each hash in `old`, whose file may be gone, return its copies among `new`.
+
+        An old hash that could not be compared is absent from the result.
+        """
         return {}
+
+    # Loading.
 
     @abstractmethod
     def load(self, file: RawFile) -> Any:
-        """The sample as a user's `transform` gets it."""
+        """Return the sample as a user's `transform` gets it."""
+
+    def item_fields(self, sample: Any) -> dict[str, Any]:
+        """Return further keys for an item of a user's dataset, from the sample's manifest row."""
+        return {}
+
+    def statistics(self, files: Sequence[RawFile], store: Path) -> Statistics:
+        """Return the mean and standard deviation of each channel over these samples."""
+        return moments(map(self.load, files), self.noun)
+
+    def resized(self, files: Sequence[RawFile], size: int, store: Path) -> StoredArrays:
+        """Return the samples resized to [size, size, channels]."""
+        raise InputError(f"Expected images for `size`, found {self.noun}s. Leave it out.")
+
+    # Showing.
+
+    @property
+    def listed_noun(self) -> str:
+        """What a summary calls a sample that has been listed but not yet read."""
+        return self.noun
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image | str | None:
-        """`at` is a slice, for what has slices."""
+        """Return a picture or a short text for the report. `at` is a slice of a volume."""
         return None
+
+    def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
+        """Return a few figures that tell one domain's samples from another's."""
+        return {"median_bytes": int(samples.file_size.median())}
+
+    def profile_table(self, profiles: Mapping[str, Mapping[str, Any]]) -> ProfileTable | None:
+        """Format the domains' profiles. With None, reports list the figures as they are."""
+        return None
+
+    # Exporting.
+
+    def export_suffix(self, file: RawFile, sample: Any, with_mask: bool) -> str:
+        """Return the suffix of the file that `export_file` is to write for this sample."""
+        return self.converted_suffix or suffix_of(file.path.name)
+
+    def export_file(self, file: RawFile, sample: Any, with_mask: bool, path: Path) -> None:
+        """Write the sample for other tools to read."""
+        if file.span:
+            path.write_bytes(file.read())
+        else:
+            file.verify()
+            shutil.copyfile(file.path, path)
+
+    def export_columns(self, files: Sequence[RawFile]) -> dict[str, list[Any]]:
+        """Return the columns that an exported table needs for these samples, beside their paths."""
+        return {}
+
+    def channel_files(self, samples: pd.DataFrame) -> tuple[list[str], int]:
+        """For nnU-Net, return the channels' names and how many files hold one sample."""
+        raise InputError(f"--format nnunet: expected images or volumes, found {self.noun}s.")
+
+    def export_channel(self, file: RawFile, number: int, path: Path) -> None:
+        """For nnU-Net, write one of the files that `channel_files` counts."""
+        raise NotImplementedError
+
+    def _near_link_table(
+        self,
+        raw: Path,
+        converted: Path,
+        distinct: pd.DataFrame,
+        rejected: Collection[tuple[str, str]],
+    ) -> pd.DataFrame:
+        pairs = self.near_links(distinct.sample_id.tolist(), sample_files(distinct, raw, converted))
+        sha = distinct.set_index("sample_id").sha
+        links = [
+            (a, b, "near", score)
+            for a, b, score in pairs
+            if (sha[a], sha[b]) not in rejected and (sha[b], sha[a]) not in rejected
+        ]
+        return pd.DataFrame(links, columns=["a", "b", "kind", "score"]).astype({"score": float})
+
+
+def sample_files(samples: pd.DataFrame, raw: Path, converted: Path) -> list[RawFile]:
+    """Return where each of these manifest rows is read from: its converted content, or its file."""
+    if "content_sha" in samples and (samples.content_sha != "").any():
+        return content_files(converted.resolve(), samples.content_sha.tolist())
+    root = raw.resolve()
+    return [
+        RawFile(root / path, sha) for path, sha in zip(samples.rel_path, samples.sha, strict=True)
+    ]

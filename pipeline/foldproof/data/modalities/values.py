@@ -1,5 +1,6 @@
 """The numbers in a table's row."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,14 +18,14 @@ class ValuesModality(Modality):
     noun = "row"
     converted_suffix = ".npy"
     gaps = ("rows that are only nearly equal are not searched for",)
-    columns: ClassVar[dict[str, Any]] = {"length": 0}
+    columns: ClassVar[Mapping[str, Any]] = {"length": 0}
 
-    def scan_sample(self, job: SampleInput) -> list[ScannedSample]:
-        if np.isnan(job.content).all():
+    def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
+        if np.isnan(sample.content).all():
             raise UnreadableError("no values")
-        converted = to_bytes((job.content + 0.0).astype(np.float32))
-        about: Any = {"columns": {"length": len(job.content)}, "converted": converted}
-        return [ScannedSample.of(job.bytes(), likeness=hash_bytes(job.bytes()), **about)]
+        converted = to_bytes((sample.content + 0.0).astype(np.float32))
+        about: Any = {"columns": {"length": len(sample.content)}, "converted": converted}
+        return [ScannedSample.of(sample.bytes(), likeness=hash_bytes(sample.bytes()), **about)]
 
     def require_consistent(self, samples: pd.DataFrame) -> None:
         if len(firsts := samples.drop_duplicates("length")) > 1:
@@ -42,6 +43,3 @@ class ValuesModality(Modality):
 
     def preview(self, file: RawFile, at: int | None = None) -> str:
         return format_list((f"{value:g}" for value in self.load(file)), 12)
-
-
-MEDIUM = ValuesModality()

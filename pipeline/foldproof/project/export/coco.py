@@ -10,7 +10,7 @@ from foldproof.utils.files import write_text
 
 def write(benchmark: Benchmark, out: Path) -> None:
     for subset, folder, files in with_images(benchmark, out, "coco"):
-        ids, images = subset.manifest.notes["category_ids"], []
+        ids, images = subset.manifest.info.category_ids or [], []
         objects: list[dict[str, object]] = []
         for sample, name in files:
             id_ = int(sample.coco_id) if sample.coco_id.isdecimal() else sample.coco_id

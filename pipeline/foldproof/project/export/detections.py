@@ -9,14 +9,11 @@ from foldproof.data.names import plain_names
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.export.shared import (
     Copier,
-    copy_file,
-    is_portable,
-    write_decoded,
+    require_annotation,
     write_groups,
 )
 from foldproof.project.results.saving import write_stamp
 from foldproof.tasks.subset import FoldSubset
-from foldproof.utils.errors import InputError
 from foldproof.utils.parts import PARTS
 
 
@@ -24,21 +21,18 @@ def with_images(
     benchmark: Benchmark, out: Path, format_name: str
 ) -> Iterator[tuple[FoldSubset, Path, list[tuple[Any, str]]]]:
     """Fill <fold>/images/<part>/, and give each exam, its fold's folder, and its samples' files."""
-    if benchmark.manifest.boxes is None:
-        raise InputError(
-            f"--format {format_name}: expected a dataset with boxes, found none. Use another."
-        )
+    require_annotation(benchmark, format_name, "boxes")
+    modality = benchmark.manifest.modality
     names, copier = plain_names(benchmark.manifest.samples.sample_id.tolist()), Copier()
     for fold in benchmark.split.folds:
         places = {}
         for subset in (benchmark.subset(fold, part) for part in PARTS):
             files, ids = [], list(subset.samples)
             for id_, file in zip(ids, benchmark.raw_files(ids), strict=True):
-                suffix = file.path.suffix.lower()
-                as_it_is = is_portable(file, subset.samples[id_].mode)
-                name = names[id_] + (suffix if as_it_is else ".png")
+                sample = subset.samples[id_]
+                name = names[id_] + modality.export_suffix(file, sample, False)
                 places[place := f"images/{subset.part}/{name}"] = id_
-                write = partial(copy_file if as_it_is else write_decoded, file)
+                write = partial(modality.export_file, file, sample, False)
                 copier.put(file, out / fold / place, write)
                 files.append((subset.samples[id_], name))
             yield subset, out / fold, files

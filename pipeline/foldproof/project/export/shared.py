@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.data.modalities.image.decode import orientation
-from foldproof.data.raw_files import RawFile
 from foldproof.project.benchmark import Benchmark
 from foldproof.tasks.subset import FoldSubset
 from foldproof.utils.csv_files import write_csv
@@ -21,10 +19,18 @@ def subsets(benchmark: Benchmark) -> Iterator[FoldSubset]:
 
 
 def refuse_episodes(benchmark: Benchmark, format_name: str) -> None:
-    if benchmark.task.unit == "episode":
+    if benchmark.split.has_episodes:
         raise InputError(
             f"--format {format_name}: expected a benchmark of samples, found one of episodes, "
             "which it cannot hold. Use --format csv."
+        )
+
+
+def require_annotation(benchmark: Benchmark, format_name: str, annotation: str) -> None:
+    """Raise an error unless the dataset has the annotation that this format is made for."""
+    if benchmark.manifest.info.annotation != annotation:
+        raise InputError(
+            f"--format {format_name}: expected a dataset with {annotation}, found none. Use another."
         )
 
 
@@ -34,28 +40,6 @@ def write_groups(path: Path, benchmark: Benchmark, places: Mapping[str, str]) ->
     write_csv(
         path, pd.DataFrame({"path": list(places), "group": groups, "of": list(places.values())})
     )
-
-
-def is_portable(file: RawFile, mode: str) -> bool:
-    """Whether other tools see in an image's own file what foldproof sees.
-
-    They disagree on whether EXIF turns an image, clip 16-bit values, and skip some suffixes.
-    """
-    is_usual = file.path.suffix.lower() in (".jpg", ".jpeg", ".png")
-    return is_usual and not mode.startswith(("I", "F")) and orientation(file.path)[0] == 1
-
-
-def copy_file(file: RawFile, path: Path) -> None:
-    if file.span:
-        path.write_bytes(file.read())
-    else:
-        file.verify()
-        shutil.copyfile(file.path, path)
-
-
-def write_decoded(file: RawFile, path: Path) -> None:
-    """Upright, as its mask is, and in a format that every tool opens."""
-    file.image().save(path, compress_level=1, icc_profile=None, exif=b"")
 
 
 class Copier:

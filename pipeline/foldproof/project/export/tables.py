@@ -20,7 +20,7 @@ def write(benchmark: Benchmark, out: Path) -> None:
     if (boxes := benchmark.manifest.boxes) is not None:
         names = benchmark.manifest.classes.canonical_name
         write_csv(out / "boxes.csv", boxes.assign(class_name=boxes.class_id.map(names)))
-    if benchmark.task.unit == "episode":
+    if benchmark.split.has_episodes:
         roles = [
             {
                 "fold": subset.fold_name,
@@ -47,13 +47,11 @@ def _stamped(table: pd.DataFrame, subset: FoldSubset) -> pd.DataFrame:
 
 def _samples(benchmark: Benchmark, subset: FoldSubset, out: Path) -> pd.DataFrame:
     samples = subset.manifest.by_id.loc[subset.ids]
-    target = {"masks": ["mask"], "boxes": []}.get(
-        subset.manifest.target, ["class_id", "class_name"]
-    )
     table = samples.assign(path=samples.rel_path, domain=subset.domains[subset.ids].to_numpy())
-    table = table[["sample_id", "path", "domain", "group", *target]]
-    if subset.manifest.modality_name == "text":
-        table["text"] = list(map(subset.manifest.modality.load, benchmark.raw_files(subset.ids)))
+    table = table[
+        ["sample_id", "path", "domain", "group", *subset.manifest.annotation.export_columns]
+    ]
+    table = table.assign(**subset.manifest.modality.export_columns(benchmark.raw_files(subset.ids)))
     if subset.fold.queries:
         table["role"] = [benchmark.task.item(subset, id_)["role"] for id_ in subset.ids]
     if "mask" in table and subset.fold.episodes and subset.part != "test":

@@ -19,18 +19,7 @@ from foldproof.utils.errors import CheckError, InputError
 from foldproof.utils.files import read_json
 from foldproof.utils.hashing import hash_file
 
-_TEXT = (
-    "fold",
-    "sample_id",
-    "domain",
-    "group",
-    "episode_id",
-    "class_name",
-    "actual",
-    "predicted",
-    "image",
-    "matches",
-)
+_ID_COLUMNS = ("fold", "sample_id", "domain", "group")
 
 
 @dataclass(frozen=True)
@@ -78,8 +67,10 @@ def load_result(
                 f"{' and '.join(altered) or 'split data'}. Score it again."
             )
         rows = read_csv(files["scores"])
-    rows = rows.assign(**{name: pd.to_numeric(rows[name]) for name in rows if name not in _TEXT})
-    task, final = TASKS[provenance["task"]](None), rows[rows.fold.isin(split.final_folds)]
+    task = TASKS.require(provenance["task"])(None)
+    numbers = [name for name in rows if name not in (*_ID_COLUMNS, *task.text_columns)]
+    rows = rows.assign(**{name: pd.to_numeric(rows[name]) for name in numbers})
+    final = rows[rows.fold.isin(split.final_folds)]
     return Result(
         label,
         metrics,

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from foldproof.data.annotations.masks.files import MaskFile
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.freshness import require_current_manifest, require_intact, verify_inputs
 from foldproof.project.paths import BASELINE, Project, metrics_of
@@ -146,21 +145,11 @@ class Chain:
             self._project.masks(self._benchmark.settings.dataset),
             self._benchmark.manifest,
         )
-        if manifest.areas is not None:
-            rows = manifest.samples[manifest.samples.mask_sha != ""]
+        if files := manifest.annotation.converted_files(manifest, folder):
             if folder.exists():
-                require_intact(
-                    list(
-                        map(
-                            MaskFile,
-                            (folder / name for name in rows["mask"]),
-                            rows.mask_sha,
-                            strict=True,
-                        )
-                    )
-                )
-            state = format_count(len(rows), "mask") if folder.exists() else _ABSENT
-            yield f"{folder}  {hash_value(rows.mask_sha.tolist())}  {state}"
+                require_intact(files)
+            state = format_count(len(files), "mask") if folder.exists() else _ABSENT
+            yield f"{folder}  {hash_value([file.sha for file in files])}  {state}"
 
     def _raw(self) -> Iterator[str]:
         dataset = self._benchmark.settings.dataset

@@ -13,11 +13,10 @@ from foldproof.project.outputs import result_output
 from foldproof.project.paths import metrics_of
 from foldproof.splits.checks.leaks import not_checked
 from foldproof.splits.model import EXTERNAL, Split
-from foldproof.tasks.base import TaskResult
+from foldproof.tasks.base import Task, TaskResult
 from foldproof.utils.csv_files import write_csv
 from foldproof.utils.files import write_json, write_text
 from foldproof.utils.hashing import hash_file, hash_folder, hash_value
-from foldproof.utils.text import format_count
 
 ONE_WAY = "with two domains, each score measures one-way transfer, not generalisation"
 _MOST_FOLDS = 12
@@ -33,19 +32,19 @@ def describe_protocol(benchmark: Benchmark) -> dict[str, Any]:
         "fingerprint": split.fingerprint,
         "allowed_leaks": ";".join(benchmark.allowed_leaks()),
         "not_checked": ";".join(not_checked(benchmark.manifest)),
-        "complete": not benchmark.manifest.notes["shortfalls"],
+        "complete": not benchmark.manifest.info.shortfalls,
         "samples_per_fold": {part: round(counts[part]) for part in ("train", "val", "test")},
     }
     external = {name for fold in split.folds.values() for name in fold.held_out.get(EXTERNAL, ())}
     if external:
         about["external"] = ";".join(sorted(external))
-    if benchmark.manifest.areas is not None:
+    if benchmark.manifest.annotation.labels_pixels:
         trained = [id_ for fold in split.folds.values() for id_ in fold.train]
         about["annotations"] = ";".join(sorted(set(benchmark.manifest.by_id.source[trained])))
     crosses = any(fold.held_out or fold.role for fold in split.folds.values())
     if crosses and benchmark.domains[benchmark.manifest.members.index].nunique() == 2:
         about["transfer"] = ONE_WAY
-    if benchmark.task.unit == "episode":
+    if split.has_episodes:
         about["episodes"] = _episode_choices(split)
     fingerprint = hash_value([split.fingerprint, benchmark.settings.task, scoring])
     return {"split": about, "scoring": {**scoring, "fingerprint": fingerprint}}
@@ -107,7 +106,7 @@ def _write_files(
     return metrics
 
 
-def summary(metrics: Mapping[str, Any]) -> str:
+def summary(task: Task, metrics: Mapping[str, Any]) -> str:
     if "headline" not in metrics:
         return (
             "No baseline is set: the metrics describe the split alone; `score` takes your model's."
@@ -128,8 +127,7 @@ def summary(metrics: Mapping[str, Any]) -> str:
         ]
         if 1 < len(figures) <= _MOST_FOLDS and "  " + "  ".join(figures) not in lines:
             lines.append("  " + "  ".join(figures))
-    if ranks := [f"{k.replace('_', '-')} {v:.4f}" for k, v in headline.items() if "rank_" in k]:
-        lines.append("  " + "  ".join(ranks))
+    lines += [f"  {line}" for line in task.describe(metrics)]
     if headline.get("draw_deviation") is not None:
         lines.append(
             f"  the mean of {headline['draws']} draws, from {headline['draw_low']:.4f} to "
@@ -137,21 +135,8 @@ def summary(metrics: Mapping[str, Any]) -> str:
         )
     if "forgetting" in headline:
         lines.append(f"  after the last step; forgetting {headline['forgetting']:.4f}")
-    if patients := metrics.get("per_patient"):
-        voted = (
-            f", by vote {patients['voted_accuracy']:.4f}" if "voted_accuracy" in patients else ""
-        )
-        lines.append(f"  per patient {patients['accuracy']:.4f}{voted}")
-    if silent := metrics.get("pooled", {}).get("without_detections"):
-        lines.append(f"  {format_count(silent, 'image')} had no detections")
     if "transfer" in split:
         lines.append(f"  {split['transfer']}")
-    for shots, each in metrics.get("shots", {}).items():
-        lines.append(f"  {shots}-shot {each[metric]:.4f}")
-    if omitted := split.get("episodes", {}).get("omitted_classes"):
-        lines.append(f"  not tested, for lack of images: {omitted}")
-    if unseen := metrics.get("unseen_classes"):
-        lines.append(f"  reported apart, since training lacks them: {unseen['names']}")
     if split["allowed_leaks"]:
         lines.append(f"  made on a split that leaks: {split['allowed_leaks']}")
     if "standard_error" in headline:

@@ -8,8 +8,9 @@ from typing import Any
 from foldproof.data.layouts.base import SourceContents
 from foldproof.data.layouts.walk import RawFolder, walk
 from foldproof.data.manifest.curated import Curated
-from foldproof.data.manifest.labels import enforce_class_sets, label_entries, read_sources
+from foldproof.data.manifest.labelling import enforce_class_sets, label_entries, read_sources
 from foldproof.data.manifest.single_labels import require_single_labels
+from foldproof.data.modalities import DEFAULT_MODALITY
 from foldproof.data.recipes import curated_files, load_recipe
 from foldproof.data.recipes.overrides import apply_overrides
 from foldproof.project.outputs import require_free_outputs
@@ -109,8 +110,8 @@ def add_dataset(
 def _fit_to_data(benchmark: Any, found: SourceContents, overrides: Sequence[str]) -> None:
     """A general recipe cannot know what a table or a folder holds, or so which model reads it."""
     given = {text.partition("=")[0] for text in overrides}
-    task, able = benchmark["task"], tasks_for(found.target, found.modality)
-    if found.modality == "image" or not able:
+    task, able = benchmark["task"], tasks_for(found.annotation, found.modality)
+    if found.modality == DEFAULT_MODALITY or not able:
         return
     if task not in able and "task" not in given:
         benchmark["task"], benchmark["scoring"] = (task := able[0]), {}

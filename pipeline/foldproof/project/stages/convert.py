@@ -3,7 +3,7 @@
 from foldproof import __version__
 from foldproof.data.layouts.walk import walk
 from foldproof.data.manifest.convert import converted
-from foldproof.data.manifest.labels import enforce_class_sets, read_labels
+from foldproof.data.manifest.labelling import enforce_class_sets, read_labels
 from foldproof.data.manifest.single_labels import require_single_labels
 from foldproof.project.outputs import stage_output
 from foldproof.project.params import Params
@@ -11,7 +11,7 @@ from foldproof.project.paths import Project
 from foldproof.project.stored_order import has_text_order
 from foldproof.reports.summary import describe_labels
 from foldproof.utils.errors import InputError
-from foldproof.utils.text import format_count, format_list
+from foldproof.utils.text import format_list
 
 
 def run(project: Project, name: str) -> None:
@@ -37,7 +37,5 @@ def run(project: Project, name: str) -> None:
         labels = converted(labels, settings, raw.root, fresh)
         labels.write(fresh)
     print(describe_labels(labels))
-    if labels.areas is not None:
-        print(f"Converted {format_count(labels.areas.sample_id.nunique(), 'mask')} into {folder}.")
-    if labels.boxes is not None:
-        print(f"Read {format_count(len(labels.boxes), 'box', 'boxes')}.")
+    for line in labels.annotation.describe_conversion(labels, folder):
+        print(line)

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from foldproof.baselines.settings import BackboneSettings
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.outputs import remove_result
 from foldproof.project.paths import Project
@@ -35,7 +36,9 @@ def run(project: Project, name: str) -> None:
         scores = aggregate(benchmark.task, split, rows)
         if baseline.settings.weights:
             head["kept_weights"] = {"train_fingerprints": ";".join(sorted(trained_on))}
-    print(summary(write_result(benchmark, folder, head, scores, _origin(benchmark))))
+    print(
+        summary(benchmark.task, write_result(benchmark, folder, head, scores, _origin(benchmark)))
+    )
     print(f"Wrote {project.metrics(name)} and {folder / 'report.html'}.")
 
 
@@ -53,7 +56,7 @@ def _origin(benchmark: Benchmark) -> dict[str, Any]:
     return {
         "baseline": benchmark.settings.baseline.model_dump(),
         "backbone": baseline.backbone.origin
-        if baseline and baseline.settings.modality == "image"
+        if baseline and isinstance(baseline.settings, BackboneSettings)
         else None,
         "folds": folds,
     }

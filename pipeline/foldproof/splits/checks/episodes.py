@@ -26,7 +26,7 @@ def check_episodes(manifest: Manifest, fold: Fold) -> Iterator[Problem]:
     novel = {*plan.classes["test"], *plan.omitted["test"]}
     if shared := novel & {*plan.classes["train"], *plan.classes["val"]}:
         yield "test-class-in-training", f"{', '.join(sorted(shared))} is a base class too", None
-    if plan.novel_pixels == "drop" or manifest.areas is None:
+    if plan.novel_pixels == "drop" or not manifest.annotation.labels_pixels:
         tainted = set(contents.sample_id[contents.class_name.isin(novel)])
         learnt_from = tainted.intersection(fold.train + fold.val)
         yield "test-class-in-training", "trained or selected on, with a test class", learnt_from

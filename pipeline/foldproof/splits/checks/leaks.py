@@ -55,7 +55,7 @@ def check_folds(
 
 def not_checked(manifest: Manifest) -> list[str]:
     """What a clean verdict does not cover."""
-    searched, samples = manifest.notes["searched"], manifest.members
+    searched, samples = manifest.info.searched, manifest.members
     lacking = (samples[declared_columns(samples)] == "").all(axis=1)
     which = "" if lacking.all() else f" for {format_count(int(lacking.sum()), 'sample')}"
     gaps = {

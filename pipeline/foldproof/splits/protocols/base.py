@@ -70,7 +70,7 @@ class Protocol(Settings):
 
     def domains(self, manifest: Manifest) -> pd.Series:
         """Each sample's domain, at the level that this split holds out and scores."""
-        levels = manifest.notes["domain_levels"]
+        levels = manifest.info.domain_levels
         level = self.domain_level or levels[-1]
         if level not in levels:
             raise InputError(

@@ -114,7 +114,7 @@ class ClassFolds(Protocol):
         contents, ids = pool.manifest.contents, pool.samples.index
         tainted = ids[ids.isin(contents.sample_id[contents.class_name.isin(novel)])]
         test = tainted if self.test == "classes" else fixed_test(pool, self.test)
-        if self.novel_pixels == "drop" or pool.manifest.areas is None:
+        if self.novel_pixels == "drop" or not pool.manifest.annotation.labels_pixels:
             pool = pool.without(tainted.difference(test), HOLDS_TEST_CLASS)
         fold = _by_main_class(pool, base).fold(name, test, self.validation)
         floors = {

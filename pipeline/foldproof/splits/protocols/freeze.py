@@ -131,7 +131,7 @@ def read_lists(protocol: Protocol, manifest: Manifest, curated: Path) -> dict[st
             )
         listed = read_list(path, finder, part)
         # A paper's list names images that a part of the dataset cannot have.
-        may_lack = part == PAIRS and manifest.notes["shortfalls"]
+        may_lack = part == PAIRS and manifest.info.shortfalls
         for lines, problem in (
             ({} if may_lack else listed.missing, "no sample"),
             (listed.ambiguous, "several samples"),

@@ -46,7 +46,7 @@ class Identities(Protocol):
         cameras = manifest.by_id.domain_id
         if self.hold_out != "datasets":
             return cameras
-        if len(manifest.notes["domain_levels"]) < 2:
+        if len(manifest.info.domain_levels) < 2:
             raise InputError(
                 "split.hold_out: expected cameras inside datasets, found one level of domains. "
                 'Give each source such as `domain: "market/{camera}"`.'

@@ -10,7 +10,6 @@ import pandas as pd
 from foldproof.data.manifest.tables import Manifest
 from foldproof.data.readers.ids import without_suffix
 from foldproof.splits.model import SAMPLE_FIELDS, Split
-lazy from foldproof.data.modalities.image.scan import find_stored_copies
 
 _HASH, _CLASS, _DOMAIN = (SAMPLE_FIELDS.index(name) for name in ("hash", "class", "domain"))
 
@@ -58,8 +57,8 @@ def trace_samples(split: Split, manifest: Manifest, store: Path | None) -> Earli
     lost_hashes = set(old.values()) - ids_with_hash.keys() - {""}
     unknown_hashes = ids_with_hash.keys() - set(old.values()) - {""}
     copies: dict[str, list[str]] = {}
-    if lost_hashes and unknown_hashes and store and manifest.modality_name == "image":
-        copies = find_stored_copies(lost_hashes, unknown_hashes, store)
+    if lost_hashes and unknown_hashes and store:
+        copies = manifest.modality.find_copies(lost_hashes, unknown_hashes, store)
     successors = {
         id_: [now for same in (sha, *copies.get(sha, ())) if same for now in ids_with_hash[same]]
         for id_, sha in old.items()

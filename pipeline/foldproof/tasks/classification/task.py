@@ -1,6 +1,6 @@
 """`classification`: one class for each sample."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ _PROBABILITY = "p:"
 
 class Classification(Task):
     metric = "accuracy"
+    text_columns = ("actual", "predicted")
     prediction_format = LabelTables
     models = (
         *(models.LinearProbeSettings, models.FineTuneSettings),
@@ -127,6 +128,19 @@ class Classification(Task):
             {f"confusion-{name}": fold[["actual", "predicted"]] for name, fold in folds.items()},
             {"The most confident mistakes": _worst_cases(seen)},
         )
+
+    def describe(self, metrics: Mapping[str, Any]) -> list[str]:
+        lines = []
+        if patients := metrics.get("per_patient"):
+            voted = (
+                f", by vote {patients['voted_accuracy']:.4f}"
+                if "voted_accuracy" in patients
+                else ""
+            )
+            lines.append(f"per patient {patients['accuracy']:.4f}{voted}")
+        if unseen := metrics.get("unseen_classes"):
+            lines.append(f"reported apart, since training lacks them: {unseen['names']}")
+        return lines
 
     def _per_patient(self, rows: pd.DataFrame) -> dict[str, Any]:
         """Each patient counts once. If each has one class, its samples vote on that too."""

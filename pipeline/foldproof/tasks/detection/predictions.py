@@ -50,7 +50,7 @@ class BoxFiles(PredictionFormat):
         )
 
     def _from_coco(self, path: Path) -> Iterator[UnmatchedPrediction]:
-        categories = {id_: n for n, id_ in enumerate(self.manifest.notes["category_ids"])}
+        categories = {id_: n for n, id_ in enumerate(self.manifest.info.category_ids or ())}
         images = defaultdict(list)
         for each in read_any_json(path):
             corners = bbox_corners(each, path)

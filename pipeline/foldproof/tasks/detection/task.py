@@ -19,6 +19,7 @@ from foldproof.tasks.segmentation.binary_masks import best_to_worst
 from foldproof.tasks.subset import FoldSubset
 from foldproof.utils.errors import InputError
 from foldproof.utils.settings import Settings
+from foldproof.utils.text import format_count
 
 _COCO_DETECTIONS = 100
 _SURE = 0.5
@@ -38,6 +39,7 @@ class Detection(Task):
     choices = DetectionScoring
     annotation_names = ("boxes",)
     modality = "image"
+    text_columns = ("image", "matches")
     prediction_format = BoxFiles
 
     def require(self, manifest: Manifest) -> None:
@@ -152,6 +154,10 @@ class Detection(Task):
         if np.isnan(found := super().score(rows)):
             raise InputError("Expected objects in the part that is scored, found none. Add data.")
         return found
+
+    def describe(self, metrics: Mapping[str, Any]) -> list[str]:
+        count = metrics["pooled"]["without_detections"]
+        return [f"{format_count(count, 'image')} had no detections"] if count else []
 
     def aggregate(self, rows: pd.DataFrame) -> TaskResult:
         names, areas = rows.classes.iloc[0], _areas(rows, "matches")

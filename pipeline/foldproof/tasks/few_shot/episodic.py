@@ -1,6 +1,7 @@
 """What the tasks share whose unit is an episode."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,23 @@ EPISODE_KEYS = [*ROW_KEYS, "episode_id", "shots", "episode_seed"]
 
 class EpisodicTask(Task):
     unit = "episode"
+    text_columns = ("episode_id", "class_name", "actual", "predicted")
+    # How many classes an episode may have.
+    ways: ClassVar[range]
+
+    @classmethod
+    def validate_protocol(cls, name: str, protocol: Any) -> None:
+        if protocol.ways not in cls.ways:
+            wanted = f"{cls.ways[0]} or more" if len(cls.ways) > 1 else cls.ways[0]
+            raise ValueError(
+                f"expected `split.ways` to be {wanted} for {name}, found {protocol.ways}."
+            )
+
+    def describe(self, metrics: Mapping[str, Any]) -> list[str]:
+        lines = [f"{shots}-shot {row[self.metric]:.4f}" for shots, row in metrics["shots"].items()]
+        if omitted := metrics["split"]["episodes"]["omitted_classes"]:
+            lines.append(f"not tested, for lack of images: {omitted}")
+        return lines
 
     def classes(self, subset: FoldSubset) -> list[str]:
         return subset.plan.classes["train"]

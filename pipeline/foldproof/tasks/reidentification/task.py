@@ -1,6 +1,6 @@
 """`re-identification`: find each query's person in a gallery from other cameras."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -92,6 +92,9 @@ class Reidentification(Task):
     def strata(self, rows: pd.DataFrame) -> pd.Series:
         """People move between cameras, so no camera is their home."""
         return pd.Series("", rows.index)
+
+    def describe(self, metrics: Mapping[str, Any]) -> list[str]:
+        return ["  ".join(f"rank-{k} {metrics['headline'][f'rank_{k}']:.4f}" for k in RANKS)]
 
     def aggregate(self, rows: pd.DataFrame) -> TaskResult:
         folds = {name: _figures(each) for name, each in rows.groupby("fold", sort=False)}

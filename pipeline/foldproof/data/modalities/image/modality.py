@@ -1,37 +1,148 @@
-"""Pictures. `manifest/scan.py` examines them, and `links/` searches among them."""
+"""The modality of images."""
 
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from foldproof.data.modalities.base import Modality
+from foldproof.data.inputs import Colours, Pixels, Statistics, StoredArrays
+from foldproof.data.modalities.base import Modality, ProfileTable
+from foldproof.data.modalities.image.decode import orientation
+from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
+from foldproof.data.readers.ids import IMAGE_SUFFIXES
+from foldproof.links.discover import Search, search_images
+lazy from foldproof.data.modalities.image.scan import (
+    Record,
+    find_stored_copies,
+    open_thumbnails,
+    scan,
+)
 
-_MEASURES = ("red", "green", "blue", "grey_deviation", "saturation", "sharpness")
+TINY_SIDE = 32
+HUGE_PIXELS = 25_000_000
+_PROFILE_MEASURES = ("red", "green", "blue", "grey_deviation", "saturation", "sharpness")
 
 
 class ImageModality(Modality):
+    """Images are scanned by the `manifest` stage, which keeps each scan in the store."""
+
     noun = "image"
+    suffixes = IMAGE_SUFFIXES
     searches = ("near", "sequences")
+    scans_when_converting = False
+    # Beside images, such a column more often names a model of scanner, or nothing to hold out.
+    extra_domain_fields = ()
+    extra_group_fields = ()
+    rate_fields = ()
+    group_field_replaces_others = True
+    default_group_scope = None
+
+    def scan_dataset(self, samples: pd.DataFrame, raw: Path, store: Path) -> pd.DataFrame:
+        scanned = iter(scan(raw, samples.rel_path[samples.err == ""].tolist(), store))
+        records = pd.DataFrame([Record(err=err) if err else next(scanned) for err in samples.err])
+        return samples.drop(columns="err").join(records)
+
+    def manifest_columns(self, samples: pd.DataFrame) -> list[str]:
+        # Only samples of people have a tracklet, and their frames are chosen by sharpness.
+        return ["tracklet", "sharpness"] if "tracklet" in samples else []
+
+    def problems(self, samples: pd.DataFrame) -> Iterator[DatasetProblem]:
+        readable = samples[samples.err == ""]
+        tiny = readable.index[readable[["width", "height"]].min(axis=1).between(1, TINY_SIDE - 1)]
+        huge = readable.index[readable.width * readable.height > HUGE_PIXELS]
+        broken = samples.index[samples.err != ""]
+        yield DatasetProblem("broken-file", "file", "that cannot be read", broken)
+        yield DatasetProblem("tiny-image", "image", f"under {TINY_SIDE} pixels on a side", tiny)
+        yield DatasetProblem("huge-image", "image", f"over {HUGE_PIXELS:,} pixels", huge)
+
+    def link_search(self, raw: Path, converted: Path, store: Path) -> Search:
+        return search_images(open_thumbnails(store))
+
+    def find_copies(
+        self, old: Collection[str], new: Collection[str], store: Path
+    ) -> dict[str, list[str]]:
+        return find_stored_copies(old, new, store)
+
+    def load(self, file: RawFile) -> Image.Image:
+        return file.image()
+
+    def item_fields(self, sample: Any) -> dict[str, Any]:
+        return {"size": np.array([sample.height, sample.width])}
+
+    def statistics(self, files: Sequence[RawFile], store: Path) -> Statistics:
+        colours = Colours(store)
+        colours.prepare(files)
+        return colours.statistics([file.sha for file in files])
+
+    def resized(self, files: Sequence[RawFile], size: int, store: Path) -> StoredArrays:
+        # The store would hide a raw file that has changed.
+        for file in files:
+            file.verify()
+        pixels = Pixels(store, size)
+        pixels.prepare(files)
+        return pixels.arrays([file.sha for file in files])
+
+    @property
+    def listed_noun(self) -> str:
+        return "sample"
+
+    def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
+        return file.image()
 
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         return {
-            **{name: round(float(samples[name].mean()), 2) for name in _MEASURES},
+            **{name: round(float(samples[name].mean()), 2) for name in _PROFILE_MEASURES},
             "median_width": int(samples.width.median()),
             "median_height": int(samples.height.median()),
             "cameras": samples.camera[samples.camera != ""].nunique(),
         }
 
-    def about(self, sample: Any) -> dict[str, Any]:
-        return {"size": np.array([sample.height, sample.width])}
+    def profile_table(self, profiles: Mapping[str, Mapping[str, Any]]) -> ProfileTable:
+        explanation = (
+            "Means over each domain's images, resized to 96 × 96. Colour and grey deviation run "
+            "from 0 to 255 and saturation from 0 to 1; sharpness is the variance of the Laplacian."
+        )
+        # Each column's format, and whether it is a single number.
+        columns = {
+            "Mean RGB": ("{red:.0f}, {green:.0f}, {blue:.0f}", False),
+            "Grey deviation": ("{grey_deviation:.1f}", True),
+            "Saturation": ("{saturation:.2f}", True),
+            "Sharpness": ("{sharpness:.0f}", True),
+            "Median resolution": ("{median_width} × {median_height}", False),
+            "EXIF cameras": ("{cameras}", True),
+        }
+        rows = {
+            domain: [template.format_map(profile) for template, _ in columns.values()]
+            for domain, profile in profiles.items()
+        }
+        return ProfileTable(explanation, {title: kind[1] for title, kind in columns.items()}, rows)
 
-    def load(self, file: RawFile) -> Image.Image:
-        return file.image()
+    def export_suffix(self, file: RawFile, sample: Any, with_mask: bool) -> str:
+        return ".png" if _must_redraw(file, sample, with_mask) else file.path.suffix.lower()
 
-    def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
-        return file.image()
+    def export_file(self, file: RawFile, sample: Any, with_mask: bool, path: Path) -> None:
+        if _must_redraw(file, sample, with_mask):
+            self.export_channel(file, 0, path)
+        else:
+            super().export_file(file, sample, with_mask, path)
+
+    def channel_files(self, samples: pd.DataFrame) -> tuple[list[str], int]:
+        return ["R", "G", "B"], 1
+
+    def export_channel(self, file: RawFile, number: int, path: Path) -> None:
+        """Write the image upright, as its mask is, and as a PNG that every tool opens."""
+        file.image().save(path, compress_level=1, icc_profile=None, exif=b"")
 
 
-MEDIUM = ImageModality()
+def _must_redraw(file: RawFile, sample: Any, with_mask: bool) -> bool:
+    """Say whether other tools might see in an image's own file something else than foldproof does.
+
+    They disagree on whether EXIF turns an image, clip 16-bit values, and skip some suffixes.
+    """
+    is_usual = file.path.suffix.lower() in (".jpg", ".jpeg", ".png")
+    is_8_bit = not sample.mode.startswith(("I", "F"))
+    return with_mask or not (is_usual and is_8_bit and orientation(file.path)[0] == 1)

@@ -1,5 +1,6 @@
 """Time series and speech, at one rate, whole or in windows."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, ClassVar
 
@@ -12,6 +13,10 @@ from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.signal.recordings import MAX_VALUES, Recording, read_recording
 from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.raw_files import RawFile
+from foldproof.data.readers.ids import (
+    ARRAY_SUFFIXES,
+    SOUND_SUFFIXES,
+)
 from foldproof.data.readers.numbers import number_in
 from foldproof.data.readers.tables import column_key
 from foldproof.utils.arrays import from_bytes, to_bytes
@@ -25,25 +30,26 @@ _INKS = ("#1f5fa8", "#c2571a", "#2e8540")
 
 class SignalModality(Modality):
     noun = "signal"
+    suffixes = (*SOUND_SUFFIXES, *ARRAY_SUFFIXES, ".csv", ".tsv")
     converted_suffix = ".npy"
     gaps = ("edited or overlapping copies of a recording are not searched for",)
-    columns: ClassVar[dict[str, Any]] = {"rate": "", "raw_rate": "", "length": 0, "channels": ""}
+    columns: ClassVar[Mapping[str, Any]] = {"rate": "", "raw_rate": "", "length": 0, "channels": ""}
 
-    def scan_sample(self, job: SampleInput) -> list[ScannedSample]:
-        settings: SignalSettings = job.settings.signal
+    def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
+        settings: SignalSettings = sample.signal
         listed = settings.channels if isinstance(settings.channels, list) else None
-        wanted, data = listed and [column_key(name) for name in listed], job.bytes()
-        if job.content is None:
-            recording = read_recording(job.path, data, wanted, _stated_rate(job))
+        wanted, data = listed and [column_key(name) for name in listed], sample.bytes()
+        if sample.content is None:
+            recording = read_recording(sample.path, data, wanted, _stated_rate(sample))
         else:
-            recording = Recording.of(job.content[: _end(job.content), None])
-        raw_rate = recording.rate or _stated_rate(job)
-        values, channels = _chosen(recording, wanted, settings.channels == "mono", job)
+            recording = Recording.of(sample.content[: _end(sample.content), None])
+        raw_rate = recording.rate or _stated_rate(sample)
+        values, channels = _chosen(recording, wanted, settings.channels == "mono", sample)
         is_known = np.isfinite(values).all(axis=1)
         if not is_known.any() or not (settings.window or is_known.all()):
             raise UnreadableError("pauses or missing values" if len(values) else "no values")
         values = _resampled(
-            pd.DataFrame(values).ffill().bfill().to_numpy(), raw_rate, settings.rate, job
+            pd.DataFrame(values).ffill().bfill().to_numpy(), raw_rate, settings.rate, sample
         )
         gaps, scale = np.append(0, (~is_known).cumsum()), len(is_known) / len(values)
         rates = {"rate": settings.rate or raw_rate, "raw_rate": raw_rate}
@@ -97,7 +103,7 @@ class SignalModality(Modality):
             "channels": samples.channels.iloc[0].count(";") + 1,
         }
 
-    def about(self, sample: Any) -> dict[str, Any]:
+    def item_fields(self, sample: Any) -> dict[str, Any]:
         return {"rate": float(sample.rate)} if sample.rate else {}
 
     def load(self, file: RawFile) -> np.ndarray:
@@ -119,21 +125,21 @@ def _end(values: np.ndarray) -> int:
     return int(np.flatnonzero(~np.isnan(values)).max(initial=-1)) + 1
 
 
-def _stated_rate(job: SampleInput) -> float | None:
-    if job.rate and (rate := number_in(job.rate, f"The rate of {job.path}")) <= 0:
-        raise InputError(f"{job.path}: expected a rate above 0, found {rate:g}. Correct it.")
-    return rate if job.rate else None
+def _stated_rate(sample: SampleInput) -> float | None:
+    if sample.rate and (rate := number_in(sample.rate, f"The rate of {sample.path}")) <= 0:
+        raise InputError(f"{sample.path}: expected a rate above 0, found {rate:g}. Correct it.")
+    return rate if sample.rate else None
 
 
 def _chosen(
-    recording: Recording, wanted: list[str] | None, is_mono: bool, job: SampleInput
+    recording: Recording, wanted: list[str] | None, is_mono: bool, sample: SampleInput
 ) -> tuple[np.ndarray, list[str]]:
     values, names, _ = recording
     # By name, since two exports may order their columns differently.
     channels = wanted or sorted(names, key=lambda name: (len(name), name))
     if lacking := [name for name in channels if name not in names]:
         raise InputError(
-            f"{job.path}: expected the channel {lacking[0]}, found {format_list(names, 12) or 'none'}. "
+            f"{sample.path}: expected the channel {lacking[0]}, found {format_list(names, 12) or 'none'}. "
             "Correct the dataset's `signal.channels`."
         )
     values = values[:, [names.index(name) for name in channels]].astype(np.float32)
@@ -143,13 +149,13 @@ def _chosen(
 
 
 def _resampled(
-    values: np.ndarray, rate: float | None, to: float | None, job: SampleInput
+    values: np.ndarray, rate: float | None, to: float | None, sample: SampleInput
 ) -> np.ndarray:
     if to is None or rate == to:
         return values
     if rate is None:
         raise InputError(
-            f"{job.path}: expected its rate, to resample it to {to:g}, found none. Give the source "
+            f"{sample.path}: expected its rate, to resample it to {to:g}, found none. Give the source "
             "a `rate`, or its table a `rate` column."
         )
     if not 1e-3 <= to / rate <= min(100, MAX_VALUES / values.size):
@@ -157,6 +163,3 @@ def _resampled(
     ratio = Fraction(to / rate).limit_denominator(1000)
     # Padding with zeros would put a step at each end of a signal with an offset, such as gravity.
     return resample_poly(values, ratio.numerator, ratio.denominator, padtype="edge")
-
-
-MEDIUM = SignalModality()

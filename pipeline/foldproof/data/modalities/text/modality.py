@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -40,14 +40,15 @@ _SPACED = _Spaced()
 
 class TextModality(Modality):
     noun = "text"
+    suffixes = (".txt",)
     converted_suffix = ".txt"
     searches = ("near",)
     gaps = ("paraphrases and translations are not searched for",)
-    columns: ClassVar[dict[str, Any]] = {"length": 0}
+    columns: ClassVar[Mapping[str, Any]] = {"length": 0}
 
-    def scan_sample(self, job: SampleInput) -> list[ScannedSample]:
+    def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
         try:
-            text = (data := job.bytes()).decode("utf-8-sig").strip()
+            text = (data := sample.bytes()).decode("utf-8-sig").strip()
         except UnicodeDecodeError:
             raise UnreadableError("not UTF-8 text") from None
         if not text:
@@ -55,7 +56,9 @@ class TextModality(Modality):
         likeness, columns = hash_bytes(normalised(text).encode()), {"length": len(text)}
         return [ScannedSample.of(data, likeness=likeness, columns=columns, converted=text.encode())]
 
-    def near_links(self, ids: Sequence[str], files: Sequence[RawFile]) -> list[tuple[Any, ...]]:
+    def near_links(
+        self, ids: Sequence[str], files: Sequence[RawFile]
+    ) -> list[tuple[str, str, float]]:
         pairs = similar_pairs([normalised(self.load(file)) for file in files])
         return [(ids[a], ids[b], score) for a, b, score in pairs]
 
@@ -66,9 +69,9 @@ class TextModality(Modality):
     def load(self, file: RawFile) -> str:
         return file.read().decode()
 
+    def export_columns(self, files: Sequence[RawFile]) -> dict[str, list[Any]]:
+        return {"text": list(map(self.load, files))}
+
     def preview(self, file: RawFile, at: int | None = None) -> str:
         text = self.load(file)
         return text[:_SHOWN] + "…" * (len(text) > _SHOWN)
-
-
-MEDIUM = TextModality()

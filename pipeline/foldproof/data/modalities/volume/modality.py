@@ -1,5 +1,7 @@
 """Medical volumes, as NIfTI."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,20 +10,27 @@ from PIL import Image
 lazy from nibabel import orientations
 
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
-from foldproof.data.modalities.volume.nifti import read_volume
+from foldproof.data.modalities.volume.nifti import read_volume, write_volume
 from foldproof.data.raw_files import RawFile
+from foldproof.data.readers.ids import (
+    VOLUME_SUFFIXES,
+)
+from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
+from foldproof.utils.text import format_list
 
 _DRAWN = 200
 
 
 class VolumeModality(Modality):
     noun = "volume"
+    suffixes = VOLUME_SUFFIXES
+    mask_suffix = ".nii.gz"
     gaps = ("resampled or cropped copies of a volume are not searched for",)
-    columns: ClassVar[dict[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
+    columns: ClassVar[Mapping[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
 
-    def scan_sample(self, job: SampleInput) -> list[ScannedSample]:
-        volume = read_volume(data := job.bytes())
+    def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
+        volume = read_volume(data := sample.bytes())
         turn = orientations.io_orientation(volume.affine)
         upright = np.ascontiguousarray(orientations.apply_orientation(volume.voxels, turn), "f4")
         columns = {
@@ -38,7 +47,7 @@ class VolumeModality(Modality):
         }
         return {f"median_{k}": " × ".join(f"{n:.4g}" for n in v) for k, v in medians.items()}
 
-    def about(self, sample: Any) -> dict[str, Any]:
+    def item_fields(self, sample: Any) -> dict[str, Any]:
         size, spacing = sample.shape.split(), sample.spacing.split()
         return {"size": np.array(size, int), "spacing": np.array(spacing, float)}
 
@@ -47,6 +56,21 @@ class VolumeModality(Modality):
         voxels = read_volume(file.read()).voxels
         return np.moveaxis(voxels.reshape(*voxels.shape[:3], -1), -1, 0).astype(np.float32, "C")
 
+    def channel_files(self, samples: pd.DataFrame) -> tuple[list[str], int]:
+        """nnU-Net standardises each scan by itself under any channel name but CT."""
+        counts = sorted(set(samples.channels))
+        if len(counts) > 1:
+            raise InputError(
+                "--format nnunet: expected as many channels in every scan, found "
+                f"{format_list(counts)}."
+            )
+        return [f"channel{number}" for number in range(int(counts[0]))], int(counts[0])
+
+    def export_channel(self, file: RawFile, number: int, path: Path) -> None:
+        volume = read_volume(file.read())
+        voxels = volume.voxels.reshape(*volume.voxels.shape[:3], -1)[..., number]
+        write_volume(path, volume._replace(voxels=voxels))
+
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
         """One slice, by default the middle one."""
         first = self.load(file)[0]
@@ -54,6 +78,3 @@ class VolumeModality(Modality):
         low, high = np.percentile(plane, [1, 99])
         grey = ((plane - low) / (high - low or 1)).clip(0, 1) * 255
         return Image.fromarray(grey.astype(np.uint8)).convert("RGB").resize((_DRAWN, _DRAWN))
-
-
-MEDIUM = VolumeModality()
