@@ -1,3 +1,5 @@
+"""Copies, near-copies and video frames are linked, and nothing else is."""
+
 import random
 import shutil
 
@@ -6,12 +8,13 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edits import EDITS, jpeg_quality
-from foldproof.links import candidates, compare, index, screen
+from foldproof.links import candidates, compare, index, screen, verify
 from helpers import draw, film, grid, save, scene, snapshot, write
 
 
 @pytest.fixture
 def flat(work):
+    """Return a project in which every image under the raw folder is a sample."""
     work.dataset["sources"] = [{"images": "**"}]
     work.raw.mkdir(parents=True)
     return work
@@ -19,19 +22,21 @@ def flat(work):
 
 @pytest.fixture(params=["few", "many"])
 def either_size(request, monkeypatch):
-    """With `many`, a few images are searched as a large dataset would be."""
+    """Run a test twice; with `many`, a few images are searched as a large dataset would be."""
     if request.param == "many":
-        monkeypatch.setattr(compare, "_WORTH_SCREENING", 0)
-        monkeypatch.setattr(candidates, "_WORTH_KEEPING", 0)
-        monkeypatch.setattr(index, "_MOST_IN_ONE_REGION", 0)
+        monkeypatch.setattr(compare, "_MIN_IMAGES_TO_SCREEN", 0)
+        monkeypatch.setattr(candidates, "_MAX_IMAGES_TO_REINDEX", 0)
+        monkeypatch.setattr(index, "_MAX_ENTRIES_IN_ONE_REGION", 0)
         monkeypatch.setattr(index, "_ENTRIES_PER_CELL", 10)
 
 
-def plant(work, image, kind, name, chance):
-    EDITS[kind](image, chance).save(work.raw / name, quality=jpeg_quality(kind, chance))
+def save_edited(work, image, kind, name, rng):
+    """Save a copy of `image` with one kind of edit as a raw file."""
+    EDITS[kind](image, rng).save(work.raw / name, quality=jpeg_quality(kind, rng))
 
 
 def groups_of(work, column="group"):
+    """Build the manifest, and return the sorted ids of each group of several samples."""
     work.run("manifest")
     return sorted(sorted(ids) for _, ids in work.table().groupby(column).sample_id if len(ids) > 1)
 
@@ -39,7 +44,7 @@ def groups_of(work, column="group"):
 def test_each_kind_of_edit_is_linked_to_its_original_alone(flat, either_size):
     for number, kind in enumerate(EDITS):
         scene(number).save(flat.raw / f"{kind}.png")
-        plant(flat, scene(number), kind, f"{kind}.jpg", random.Random(number))
+        save_edited(flat, scene(number), kind, f"{kind}.jpg", random.Random(number))
     assert groups_of(flat, "dup_group") == sorted([f"{kind}.jpg", f"{kind}.png"] for kind in EDITS)
     assert set(flat.table("links").kind) == {"near"}
     flat.dataset["links"] = {"near": False}
@@ -47,11 +52,11 @@ def test_each_kind_of_edit_is_linked_to_its_original_alone(flat, either_size):
 
 
 def test_clusters_of_many_copies_come_out_whole(flat, either_size):
-    chance = random.Random(0)
+    rng = random.Random(0)
     for seed in range(2):
         for kind in ("recompressed", "blurred", "mirrored", "cropped-90", "bordered"):
             for number in range(15):
-                plant(flat, scene(seed), kind, f"{seed}-{kind}-{number}.jpg", chance)
+                save_edited(flat, scene(seed), kind, f"{seed}-{kind}-{number}.jpg", rng)
     assert [len(ids) for ids in groups_of(flat, "dup_group")] == [75, 75]
 
 
@@ -72,58 +77,69 @@ def test_one_picture_in_many_different_files_makes_a_few_links_each(flat):
     assert len(flat.table("links").query("kind == 'near'")) < 6 * 150
 
 
-def test_after_a_change_old_verdicts_serve_and_give_the_bytes_of_a_cold_run(
+def test_after_a_change_stored_verdicts_are_reused_and_give_the_bytes_of_a_cold_run(
     flat, either_size, monkeypatch
 ):
     for number, kind in enumerate(EDITS):
         scene(number).save(flat.raw / f"{kind}.png")
-        plant(flat, scene(number), kind, f"{kind}.jpg", random.Random(number))
+        save_edited(flat, scene(number), kind, f"{kind}.jpg", random.Random(number))
     flat.run("manifest")
     save(flat.raw, {"grey.jpg": scene(99), "new.jpg": scene(99).resize((120, 120))})
-    compared, match = [], compare.match
-    monkeypatch.setattr(compare, "match", lambda *pair: compared.append(1) or match(*pair))
+    verified = []
+
+    def recording_verify_pair(*pair):
+        verified.append(pair)
+        return verify.verify_pair(*pair)
+
+    monkeypatch.setattr(compare, "verify_pair", recording_verify_pair)
     assert ["grey.jpg", "new.jpg"] in groups_of(flat)
-    warm, when_warm = snapshot(flat.root / "data/manifests"), len(compared)
+    warm_files = snapshot(flat.root / "data/manifests")
+    n_verified_warm = len(verified)
     shutil.rmtree(flat.root / ".foldproof")
     flat.run("manifest")
-    assert snapshot(flat.root / "data/manifests") == warm
-    assert when_warm < (len(compared) - when_warm) / 2
+    assert snapshot(flat.root / "data/manifests") == warm_files
+    n_verified_cold = len(verified) - n_verified_warm
+    assert n_verified_warm < n_verified_cold / 2
 
 
-def test_the_index_gives_the_best_answers_of_the_cells_that_it_searches():
+def test_the_index_finds_the_nearest_entries_in_the_cells_that_it_searches():
     vectors = np.random.default_rng(0).normal(1, size=(400, 16)).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     # So few entries make no more cells than every query searches.
-    entries, queries, allowed = vectors[:300], vectors[300:], np.arange(300) % 3 > 0
-    (found := index.Index(entries)).restrict(allowed)
-    query, entry, similarity = found.search(queries, 4, 0.7)
-    every = queries @ entries.T * allowed
-    best = np.argsort(-every)[:, :4]
-    expected = [(q, e) for q in range(100) for e in best[q] if every[q, e] > 0.7]
+    entries, queries = vectors[:300], vectors[300:]
+    is_allowed = np.arange(300) % 3 > 0
+    inverted_index = index.InvertedIndex(entries)
+    inverted_index.restrict(is_allowed)
+    query, entry, similarity = inverted_index.search(queries, 4, 0.7)
+    exact = queries @ entries.T * is_allowed
+    best = np.argsort(-exact)[:, :4]
+    expected = [(q, e) for q in range(100) for e in best[q] if exact[q, e] > 0.7]
     assert list(zip(query, entry, strict=True)) == expected
-    assert np.allclose(similarity, every[query, entry])
+    assert np.allclose(similarity, exact[query, entry])
 
 
 def test_the_screen_copes_with_blanks_and_stripes():
     x, y = np.meshgrid(range(48), range(48))
     patterns = [0 * x, *(line // width % 2 for line in (x, x + y, x - y) for width in (2, 6, 8))]
     pictures = (255 * np.array(patterns)).astype(np.uint8)
-    hopeful = screen.hopeful(pictures, pictures, np.tile(np.eye(3), (len(pictures), 1, 1)))
-    assert not hopeful[0] and hopeful[2:4].all()
+    passes = screen.screen_pairs(pictures, pictures, np.tile(np.eye(3), (len(pictures), 1, 1)))
+    assert not passes[0] and passes[2:4].all()
 
 
 def test_blanks_drawings_and_products_on_white_do_not_chain(flat):
-    chance = random.Random(0)
-    levels = chance.sample(range(256), 60)
+    rng = random.Random(0)
+    levels = rng.sample(range(256), 60)
     for number in range(60):
-        colour, half, top = chance.randrange(200), chance.randint(20, 45), chance.randint(50, 80)
+        shade = rng.randrange(200)
+        half = rng.randint(20, 45)
+        top = rng.randint(50, 80)
         blank, ring, strokes, bottle = (
             Image.new("L", (200, 200), level) for level in (levels[number], 255, 255, 255)
         )
         ImageDraw.Draw(ring).ellipse((100 - half, top, 100 + half, 170), None, 0, 2)
-        ImageDraw.Draw(strokes).line([chance.randint(20, 180) for _ in range(8)], 0, 2)
+        ImageDraw.Draw(strokes).line([rng.randint(20, 180) for _ in range(8)], 0, 2)
         for box in ((-half, top, half, 180), (-9, top - 25, 9, top), (-half, 110, half, 135)):
-            shade = (colour := colour + 70) % 200
+            shade = (shade + 70) % 200
             ImageDraw.Draw(bottle).rectangle((100 + box[0], box[1], 100 + box[2], box[3]), shade)
         kinds = {"blank": blank, "ring": ring, "strokes": strokes, "bottle": bottle}
         save(flat.raw, {f"{kind}/{number}.png": image for kind, image in kinds.items()})
@@ -168,7 +184,7 @@ def test_a_new_link_across_a_frozen_split_is_a_finding_and_the_next_version_heal
 def test_a_giant_group_stops_the_split_and_says_why(work):
     draw(work.raw, *grid(numbers=range(3)))
     for number in range(25):
-        plant(work, scene(0), "tilted", f"a/cat/copy{number}.jpg", random.Random(number))
+        save_edited(work, scene(0), "tilted", f"a/cat/copy{number}.jpg", random.Random(number))
     refusal = work.run("split", status=2)
     assert "found one of 25 [large-group]" in refusal and "weakest links: a/cat/copy" in refusal
     work.split["copies"] = "drop"
@@ -176,8 +192,14 @@ def test_a_giant_group_stops_the_split_and_says_why(work):
 
 
 def videos(name=lambda video, frame: f"{20 * video + frame}.png", count=6):
-    frames = {name(v, n): image for v in range(count) for n, image in enumerate(film(v))}
-    return frames, sorted(sorted(name(v, n) for n in range(20)) for v in range(count))
+    """Return the frames of `count` videos by file name, and the groups that they should form."""
+    frames = {
+        name(video, frame): image
+        for video in range(count)
+        for frame, image in enumerate(film(video))
+    }
+    groups = [sorted(name(video, frame) for frame in range(20)) for video in range(count)]
+    return frames, sorted(groups)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +212,7 @@ def videos(name=lambda video, frame: f"{20 * video + frame}.png", count=6):
             f"{['cat', 'dog', 'owl'][frame * frame % 7 % 3]}/{20 * video + frame}.png"
         ),
     ],
-    ids=["numbered through", "a folder each", "dealt into parts", "dealt into classes"],
+    ids=["numbered through", "a folder each", "spread over parts", "spread over classes"],
 )
 def test_videos_are_found_however_their_frames_are_filed(flat, name):
     frames, expected = videos(name)
@@ -206,10 +228,12 @@ def test_a_black_frame_does_not_break_its_video(flat):
     assert groups_of(flat) == expected
 
 
-@pytest.mark.parametrize("each", [10, 60])
-def test_stills_sorted_by_class_are_no_video(flat, each):
+@pytest.mark.parametrize("class_size", [10, 60])
+def test_stills_sorted_by_class_are_no_video(flat, class_size):
     tints = [Image.new("RGB", (160, 160), name) for name in ("red", "blue", "green", "white") * 2]
-    stills = (Image.blend(scene(n), tints[n // each], 0.5) for n in range(each * len(tints)))
+    stills = (
+        Image.blend(scene(n), tints[n // class_size], 0.5) for n in range(class_size * len(tints))
+    )
     save(flat.raw, {f"{number}.png": image for number, image in enumerate(stills)})
     assert groups_of(flat) == []
 
@@ -217,14 +241,13 @@ def test_stills_sorted_by_class_are_no_video(flat, each):
 def test_a_folder_of_stills_beside_a_video_is_no_video(flat):
     frames, expected = videos(lambda video, frame: f"a/{video}_{frame}.png", 3)
     white = Image.new("RGB", (160, 160), "white")
-    save(
-        flat.raw, frames | {f"b/{n}.png": Image.blend(scene(n + 9), white, 0.7) for n in range(50)}
-    )
+    stills = {f"b/{n}.png": Image.blend(scene(n + 9), white, 0.7) for n in range(50)}
+    save(flat.raw, frames | stills)
     assert groups_of(flat) == expected
 
 
 def test_copies_next_to_their_originals_are_no_video(flat):
-    save(flat.raw, {f"{n}.{end}": scene(n) for n in range(20) for end in ("png", "jpg")})
+    save(flat.raw, {f"{n}.{suffix}": scene(n) for n in range(20) for suffix in ("png", "jpg")})
     assert {len(ids) for ids in groups_of(flat)} == {2}
 
 

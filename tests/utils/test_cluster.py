@@ -1,4 +1,4 @@
-"""Against a real scheduler and two workers, each a process of its own."""
+"""Parallel work gives the same results locally and on a real Dask cluster of two workers."""
 
 import json
 import os
@@ -27,8 +27,11 @@ distributed = pytest.importorskip("distributed")
 
 
 class Cluster:
+    """A Dask scheduler and its workers on this machine, each in a process of its own."""
+
     def __init__(self, folder):
-        self.folder, self.processes = folder, []
+        self.folder = folder
+        self.processes = []
 
     def start(self):
         self._start("scheduler", "--port=0", "--dashboard-address=127.0.0.1:0")
@@ -44,7 +47,7 @@ class Cluster:
         options = ("--no-nanny", "--nthreads=2", "--dashboard-address=127.0.0.1:0")
         self._start("worker", *options, f"--local-directory={self.folder}")
 
-    def tasks_given(self):
+    def count_tasks(self):
         return self.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
 
     def stop(self):
@@ -79,16 +82,18 @@ def dask(tmp_path_factory):
         running.stop()
 
 
-def on_both(dask, monkeypatch, produce):
-    """What `produce` gives in this process, and on the cluster."""
-    here, before = produce("here"), dask.tasks_given()
+def run_locally_and_on_cluster(dask, monkeypatch, produce):
+    """Return what `produce("local")` gives in this process, and `produce("remote")` with Dask."""
+    local = produce("local")
+    n_tasks_before = dask.count_tasks()
     monkeypatch.setenv("FOLDPROOF_SCHEDULER", dask.address)
-    there = produce("there")
-    assert dask.tasks_given() > before
-    return here, there
+    remote = produce("remote")
+    assert dask.count_tasks() > n_tasks_before
+    return local, remote
 
 
 def manifest_and_masks(work, _):
+    """Build the manifest and the masks from scratch, and return their bytes."""
     for folder in (".foldproof", "data/manifests", "data/masks"):
         shutil.rmtree(work.root / folder, ignore_errors=True)
     work.run("manifest")
@@ -98,14 +103,14 @@ def manifest_and_masks(work, _):
 def test_masks_and_manifest_have_the_same_bytes(work, dask, monkeypatch):
     work.use_masks()
     draw_pairs(work.raw, range(70))
-    here, there = on_both(dask, monkeypatch, partial(manifest_and_masks, work))
-    assert here == there and len(here) > 70
+    local, remote = run_locally_and_on_cluster(dask, monkeypatch, partial(manifest_and_masks, work))
+    assert local == remote and len(local) > 70
 
 
-def dying_once(fuse, scan_chunk, *arguments):
-    """The first worker to get here is killed with its chunk unfinished."""
+def kill_first_worker(marker, scan_chunk, *arguments):
+    """Kill the worker that removes the file `marker`, with its chunk unfinished; others scan."""
     try:
-        fuse.unlink()
+        marker.unlink()
     except FileNotFoundError:
         return scan_chunk(*arguments)
     os.kill(os.getpid(), 9)
@@ -118,20 +123,22 @@ def real_scan_chunk(*arguments):
 def test_a_worker_killed_midway_changes_nothing(work, dask, monkeypatch, tmp_path):
     draw(work.raw, *grid(numbers=range(50)))
     save(work.raw, {"a/cat/x.png": scene(0), "b/cat/x.jpg": scene(0)})
-    fuse = tmp_path / "fuse"
+    marker = tmp_path / "marker"
 
     def produce(where):
-        if where == "there":
-            fuse.touch()
-            monkeypatch.setattr(scan, "_scan_chunk", partial(dying_once, fuse, real_scan_chunk))
+        if where == "remote":
+            marker.touch()
+            monkeypatch.setattr(
+                scan, "_scan_chunk", partial(kill_first_worker, marker, real_scan_chunk)
+            )
         return manifest_and_masks(work, where)
 
-    here, there = on_both(dask, monkeypatch, produce)
-    assert here == there and len(work.table("links")) == 1
+    local, remote = run_locally_and_on_cluster(dask, monkeypatch, produce)
+    assert local == remote and len(work.table("links")) == 1
     assert sum(process.poll() is not None for process in dask.processes) == 1
 
 
-def test_features_are_the_same_and_the_model_stays_behind(
+def test_features_are_the_same_and_the_model_is_not_sent_with_each_job(
     dask, monkeypatch, tmp_path, small_backbones
 ):
     from foldproof.baselines.backbones.features import FeatureMaps, Features
@@ -145,29 +152,32 @@ def test_features_are_the_same_and_the_model_stays_behind(
     def produce(where):
         store = tmp_path / where
         maps = FeatureMaps(store, backbone, 32, [1.0], 2)
-        found = []
+        arrays = []
         for inputs in (Pixels(store, 16), Features(store, backbone, 32), maps):
             inputs.prepare(files)
-            found.append(inputs.arrays([file.sha for file in files])[:].tobytes())
-        return found
+            arrays.append(inputs.arrays([file.sha for file in files])[:].tobytes())
+        return arrays
 
-    sizes, submit = [], distributed.Client.submit
+    job_sizes = []
+    submit = distributed.Client.submit
 
-    def measuring(client, function, versions, job, **options):
-        sizes.append(len(job))
+    def measuring_submit(client, function, versions, job, **options):
+        job_sizes.append(len(job))
         return submit(client, function, versions, job, **options)
 
-    monkeypatch.setattr(distributed.Client, "submit", measuring)
-    here, there = on_both(dask, monkeypatch, produce)
-    assert here == there
-    assert max(sizes) < 10_000 < (small_backbones / "vit/model.safetensors").stat().st_size
+    monkeypatch.setattr(distributed.Client, "submit", measuring_submit)
+    local, remote = run_locally_and_on_cluster(dask, monkeypatch, produce)
+    assert local == remote
+    assert max(job_sizes) < 10_000 < (small_backbones / "vit/model.safetensors").stat().st_size
 
 
-def test_what_goes_wrong_on_a_worker_reaches_the_user_in_our_words(dask, monkeypatch, tmp_path):
+def test_what_goes_wrong_on_a_worker_reaches_the_user_as_an_input_error(
+    dask, monkeypatch, tmp_path
+):
     monkeypatch.setenv("FOLDPROOF_SCHEDULER", dask.address)
     with pytest.raises(InputError, match="Every worker must see the data"):
         scan.scan(tmp_path / "unshared", ["a.png"], tmp_path)
-    monkeypatch.setattr(cluster, "_versions", lambda: {"pillow": "1.0"})
+    monkeypatch.setattr(cluster, "_installed_versions", lambda: {"pillow": "1.0"})
     with pytest.raises(InputError, match=r"Expected pillow 1\.0 on every Dask worker"):
         list(map_chunks(len, [1], ""))
 
@@ -185,6 +195,7 @@ def test_no_scheduler_and_no_dask_are_one_line_each(work, monkeypatch):
 
 
 def threads_in_use(_):
+    """Return this worker's process id, and the most threads that OpenCV or BLAS would use."""
     np.ones((8, 8)) @ np.ones((8, 8))
     blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
     time.sleep(0.01)

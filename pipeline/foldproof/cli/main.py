@@ -1,4 +1,7 @@
-"""The `foldproof` command. Its imports are lazy, so each subcommand loads only what it uses."""
+"""Parse the command line, run a subcommand, and turn its failure into a message and a status.
+
+Heavy imports are lazy, so each subcommand loads only what it uses.
+"""
 
 import errno
 import gc
@@ -13,7 +16,7 @@ lazy import pandas as pd
 from foldproof import __version__
 from foldproof.utils.errors import FoldproofError, InputError
 
-_NAMES = (
+_COMMAND_NAMES = (
     "init",
     "add",
     "recipes",
@@ -25,24 +28,28 @@ _NAMES = (
     "store",
     "stage",
 )
-# Each of these modules has `HELP`, `add_arguments(parser)` and `run(options)`.
-COMMANDS = {name: import_module(f"foldproof.cli.{name}") for name in _NAMES}
+COMMANDS = {name: import_module(f"foldproof.cli.{name}") for name in _COMMAND_NAMES}
+_COMMANDS_WITHOUT_PANDAS = ("init", "recipes", "store")
+_NO_ROOM_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_INTERRUPTED_STATUS = 130
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its status."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # A manifest is millions of small objects, which the collector would keep walking.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])
+    # This spares the interpreter a last collection as it exits.
     gc.freeze()
     sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Exit status: 0 fine, 1 a leak or a failed check, 2 bad input or usage."""
+    """Run a command and return its status: 0 fine, 1 a leak or a failed check, 2 bad input."""
     options = build_parser().parse_args(arguments)
-    if options.command not in ("init", "recipes", "store"):
+    if options.command not in _COMMANDS_WITHOUT_PANDAS:
         # Looking ids up is many times slower in the Arrow strings that pandas would choose.
         pd.set_option("mode.string_storage", "python")
     try:
@@ -57,24 +64,26 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         return _fail("Out of memory. Close other programs, or lower the baseline's `size`.")
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in _NO_ROOM_ERRORS:
             return _fail(
                 f"There is no room for {error.filename or 'a file'} ({error.strerror}). Free some "
                 "space, perhaps with `foldproof store --prune`, and run the same command again."
             )
         return _fail(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
     except KeyboardInterrupt:
-        return _fail("Interrupted.", 130)
+        return _fail("Interrupted.", _INTERRUPTED_STATUS)
     return 0
 
 
 def _fail(message: str, status: int = InputError.exit_status) -> int:
+    """Print an error after all earlier output, and return the exit status."""
     sys.stdout.flush()
     print(f"error: {message}", file=sys.stderr)
     return status
 
 
 def build_parser() -> ArgumentParser:
+    """Return the parser of all commands, from which the manual's reference is generated too."""
     parser = ArgumentParser(
         prog="foldproof", description="Turn raw datasets into leak-checked, versioned benchmarks."
     )
@@ -82,7 +91,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     for name, command in COMMANDS.items():
-        subparser = commands.add_parser(name, help=command.HELP)
+        subparser = commands.add_parser(name, help=command.HELP, description=command.__doc__)
         subparser.set_defaults(command=name)
         command.add_arguments(subparser)
     return parser

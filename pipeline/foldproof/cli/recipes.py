@@ -1,4 +1,8 @@
-"""`foldproof recipes`."""
+"""List the built-in recipes, each with a summary.
+
+A recipe says how to read and split a public dataset or a common layout of files. `foldproof add`
+and `foldproof audit` take its name with --recipe.
+"""
 
 from argparse import ArgumentParser, Namespace
 
@@ -8,11 +12,11 @@ HELP = "list the recipes"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """It has no options."""
+    """Add nothing: the command has no options."""
 
 
 def run(options: Namespace) -> None:
     for name in recipe_files():
         recipe = load_recipe(name)
-        untried = "" if recipe.get("tried", True) else " (never run on the real download)"
-        print(f"{name:20}{recipe['summary']}{untried}")
+        caveat = "" if recipe.get("tried", True) else " (never run on the real download)"
+        print(f"{name:20}{recipe['summary']}{caveat}")

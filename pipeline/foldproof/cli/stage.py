@@ -1,4 +1,8 @@
-"""`foldproof stage`."""
+"""Run one stage of the pipeline for one dataset or benchmark.
+
+dvc.yaml calls this command. Prefer `dvc repro`, which runs the stages that are out of date, in
+order.
+"""
 
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
@@ -11,10 +15,15 @@ HELP = "run one stage, as `dvc repro` does"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("stage", choices=STAGES)
-    parser.add_argument("name", metavar="NAME", help="a dataset or benchmark in params.yaml")
+    parser.add_argument("stage", choices=STAGES, help="the stage to run")
+    parser.add_argument(
+        "name",
+        metavar="NAME",
+        help="a name in params.yaml: a dataset for convert and manifest, else a benchmark",
+    )
 
 
 def run(options: Namespace) -> None:
-    with guarded(project := Project.find(), options.stage, options.name):
+    project = Project.find()
+    with guarded(project, options.stage, options.name):
         import_module(f"foldproof.project.stages.{options.stage}").run(project, options.name)

@@ -1,37 +1,57 @@
-"""`foldproof store`."""
+"""List or delete what foldproof keeps on disk to save time, such as thumbnails and features.
+
+Inside a project this is the project's store, and elsewhere that of `foldproof audit`. Whatever is
+deleted is computed again when it is needed.
+"""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Collection
 from datetime import timedelta
+from pathlib import Path
 
-from foldproof.cli.options import SEVERAL
+from foldproof.cli.options import MULTIPLE_VALUES
 from foldproof.project.paths import Project
 from foldproof.utils.errors import InputError
 lazy from foldproof.utils.store import list_store_files, prune, user_store
 
 HELP = "show or prune what is kept to save time"
+_BYTES_PER_MB = 1e6
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--prune", action="store_true", help="delete it; it is computed again")
-    parser.add_argument("--kind", help="only these, such as features", **SEVERAL)
-    parser.add_argument("--unused-for", type=float, metavar="DAYS", help="only what is this old")
+    parser.add_argument(
+        "--prune", action="store_true", help="delete what is listed (default: only list it)"
+    )
+    parser.add_argument(
+        "--kind",
+        help="only these kinds from the listing's first column, such as features (default: all)",
+        **MULTIPLE_VALUES,
+    )
+    parser.add_argument(
+        "--unused-for",
+        type=float,
+        metavar="DAYS",
+        help="only what has not been used for this many days (default: any age)",
+    )
 
 
 def run(options: Namespace) -> None:
-    _show_store(options.prune, options.kind, options.unused_for)
+    store = _find_store()
+    unused_for = None if options.unused_for is None else timedelta(days=options.unused_for)
+    files = list_store_files(store, options.kind, unused_for)
+    for file in files:
+        megabytes = file.size / _BYTES_PER_MB
+        print(f"{file.kind:12}{megabytes:12,.1f} MB   last used {file.last_used:%Y-%m-%d}")
+    total = f"{sum(file.size for file in files) / _BYTES_PER_MB:,.1f} MB in {store}."
+    if options.prune:
+        prune(files)
+        print(f"Freed {total}")
+    else:
+        print(total)
 
 
-def _show_store(is_pruned: bool, kinds: Collection[str] | None, days: float | None) -> None:
-    """A project's store, or outside any project that of `audit`."""
+def _find_store() -> Path:
+    """Return the project's store, or outside any project the one that `audit` uses."""
     try:
-        store = Project.find().store
+        return Project.find().store
     except InputError:
-        store = user_store()
-    shelves = list_store_files(store, kinds, None if days is None else timedelta(days))
-    for shelf in shelves:
-        print(f"{shelf.kind:12}{shelf.size / 1e6:12,.1f} MB   last used {shelf.last_used:%Y-%m-%d}")
-    if is_pruned:
-        prune(shelves)
-    total = sum(shelf.size for shelf in shelves) / 1e6
-    print(f"{'Freed ' * is_pruned}{total:,.1f} MB in {store}.")
+        return user_store()

@@ -1,4 +1,4 @@
-"""Which pairs deserve a closer look: a search in an inverted index, not of all pairs."""
+"""Find the pairs of images that may be near-copies, without comparing all pairs."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,84 +7,99 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from foldproof.links.index import Index
-from foldproof.links.views import TERMS, TURNS, VIEWS, describe_turns, describe_views
+from foldproof.links.descriptors import N_TERMS, N_TURNS, VIEWS, describe_turns, describe_views
+from foldproof.links.index import InvertedIndex
 from foldproof.utils.parallel import map_chunks
 
-_LEAST_SIMILARITY = 0.76
+_MIN_SIMILARITY = 0.76
 _PAIRS_PER_IMAGE = 3
-_CHUNK = 1024
-_WORTH_SIFTING = 200_000
-# With more images than this, placing the cells anew for those that remain takes too long.
-_WORTH_KEEPING = 5000
+_CHUNK_SIZE = 1024
+# To bound memory, the pairs are thinned out whenever more than this many have piled up.
+_MAX_PENDING_PAIRS = 200_000
+# With more images than this, building a new index for a subset takes too long.
+_MAX_IMAGES_TO_REINDEX = 5000
 
 
-class Search:
-    """Among small grey squares, which are named by their positions."""
+class CandidateSearch:
+    """Proposes similar pairs among grey images [n, side, side], identified by their positions."""
 
     def __init__(self, images: np.ndarray) -> None:
         self._images = images
-        self._build(np.arange(len(images)))
+        self._build_index(np.arange(len(images)))
 
-    def restrict(self, among: np.ndarray) -> None:
-        """From now on, answer with these images alone."""
-        if len(self._images) > _WORTH_KEEPING:
-            self._index.restrict(np.isin(self._indexed, among).repeat(TURNS))
-        elif not np.array_equal(among, self._indexed):
-            self._build(among)
+    def restrict(self, positions: np.ndarray) -> None:
+        """Let later searches find only the images at `positions`."""
+        if len(self._images) > _MAX_IMAGES_TO_REINDEX:
+            self._index.restrict(np.isin(self._indexed, positions).repeat(N_TURNS))
+        elif not np.array_equal(positions, self._indexed):
+            self._build_index(positions)
 
-    def candidates(
-        self, asking: np.ndarray, depth: int, is_open: Callable[[pd.DataFrame], np.ndarray]
+    def find_pairs(
+        self,
+        queries: np.ndarray,
+        n_neighbours: int,
+        is_eligible: Callable[[pd.DataFrame], np.ndarray],
     ) -> pd.DataFrame:
-        """Pairs in which a `view` of image `a` resembles a `turn` of image `b`, best first.
+        """Return the pairs in which a `view` of image `a` resembles a `turn` of `b`, best first.
 
-        `a` comes from `asking`, and each of its views gets `depth` answers. Of the pairs that
-        `is_open` accepts, only the best few of each image stay, so the work grows with the images.
+        `a` is one of `queries`, and each of its views is looked up with `n_neighbours` results.
+        Of the eligible pairs, only the best few of each image are kept, so the work of verifying
+        them grows linearly with the number of images.
         """
-        work, kept = partial(self._answers, depth), []
-        for pairs in map_chunks(work, asking.tolist(), "Searching for copies", _CHUNK, "here"):
-            kept.append(pairs[is_open(pairs)])
-            if sum(map(len, kept[1:])) > max(len(kept[0]), _WORTH_SIFTING):
-                kept = [_most_promising(kept)]
-        return _most_promising(kept)
+        search = partial(self._search_chunk, n_neighbours)
+        chunks = map_chunks(search, queries.tolist(), "Searching for copies", _CHUNK_SIZE, "here")
+        kept = []
+        for pairs in chunks:
+            kept.append(pairs[is_eligible(pairs)])
+            n_pending = sum(map(len, kept[1:]))
+            if n_pending > max(len(kept[0]), _MAX_PENDING_PAIRS):
+                kept = [_keep_best_per_image(kept)]
+        return _keep_best_per_image(kept)
 
-    def _build(self, among: np.ndarray) -> None:
-        chunks = map_chunks(self._turns, among.tolist(), "Describing images", _CHUNK, "here")
-        turns = np.fromiter(chain.from_iterable(chunks), (np.float32, (TURNS, TERMS)))
-        self._indexed, self._index = among.astype(np.int32), Index(turns.reshape(-1, TERMS))
+    def _build_index(self, positions: np.ndarray) -> None:
+        """Index every turn of the images at `positions`."""
+        chunks = map_chunks(
+            self._describe_chunk, positions.tolist(), "Describing images", _CHUNK_SIZE, "here"
+        )
+        descriptors = np.fromiter(chain.from_iterable(chunks), (np.float32, (N_TURNS, N_TERMS)))
+        self._indexed = positions.astype(np.int32)
+        self._index = InvertedIndex(descriptors.reshape(-1, N_TERMS))
 
-    def _turns(self, positions: Sequence[int]) -> np.ndarray:
+    def _describe_chunk(self, positions: Sequence[int]) -> np.ndarray:
         return describe_turns(self._images[positions])
 
-    def _answers(self, depth: int, positions: Sequence[int]) -> pd.DataFrame:
-        views = describe_views(self._images[positions])
-        query, entry, similarity = self._index.search(
-            views.reshape(-1, TERMS), depth, _LEAST_SIMILARITY
-        )
-        a, b = np.array(positions, np.int32)[query // len(VIEWS)], self._indexed[entry // TURNS]
+    def _search_chunk(self, n_neighbours: int, positions: Sequence[int]) -> pd.DataFrame:
+        """Look up every view of the images at `positions`, and return a row for each pair."""
+        descriptors = describe_views(self._images[positions]).reshape(-1, N_TERMS)
+        hits = self._index.search(descriptors, n_neighbours, _MIN_SIMILARITY)
+        a = np.array(positions, np.int32)[hits.query // len(VIEWS)]
+        b = self._indexed[hits.entry // N_TURNS]
         columns = {
             "a": a,
             "b": b,
-            "view": (query % len(VIEWS)).astype(np.uint8),
-            "turn": (entry % TURNS).astype(np.uint8),
-            "similarity": similarity,
+            "view": (hits.query % len(VIEWS)).astype(np.uint8),
+            "turn": (hits.entry % N_TURNS).astype(np.uint8),
+            "similarity": hits.similarity,
             "key": pair_keys(a, b),
         }
-        return _best_of_each_pair(pd.DataFrame(columns)[a != b])
+        return _keep_best_per_pair(pd.DataFrame(columns)[a != b])
 
 
 def pair_keys(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """One number for a pair of positions, whichever comes first."""
+    """Return one integer for each pair of positions, the same for (a, b) as for (b, a)."""
     return np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
 
 
-def _most_promising(found: list[pd.DataFrame]) -> pd.DataFrame:
-    pairs = _best_of_each_pair(pd.concat(found, ignore_index=True))
-    ends = pd.Series(pairs[["a", "b"]].to_numpy().ravel())
-    rank = ends.groupby(ends).cumcount().to_numpy().reshape(-1, 2).min(axis=1)
-    return pairs[rank < _PAIRS_PER_IMAGE]
+def _keep_best_per_image(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Keep the pairs that are among the best few of either of their images."""
+    pairs = _keep_best_per_pair(pd.concat(tables, ignore_index=True))
+    images = pd.Series(pairs[["a", "b"]].to_numpy().ravel())
+    ranks = images.groupby(images).cumcount().to_numpy().reshape(-1, 2)
+    return pairs[ranks.min(axis=1) < _PAIRS_PER_IMAGE]
 
 
-def _best_of_each_pair(pairs: pd.DataFrame) -> pd.DataFrame:
+def _keep_best_per_pair(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Sort by falling similarity, and keep only the best view and turn of each pair."""
     order = np.argsort(-pairs.similarity.to_numpy(), kind="stable")
-    return pairs.take(order[~pd.Index(pairs.key.to_numpy()[order]).duplicated()])
+    is_repeat = pd.Index(pairs.key.to_numpy()[order]).duplicated()
+    return pairs.take(order[~is_repeat])

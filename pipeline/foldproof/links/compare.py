@@ -1,4 +1,4 @@
-"""Verdicts on pairs of images, each reached once and then kept in the store."""
+"""Screen and verify candidate pairs of images in parallel, and keep each verdict in the store."""
 
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,21 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldproof.links.screen import hopeful
+from foldproof.links.descriptors import N_TURNS, VIEWS, apply_turn
+from foldproof.links.screen import screen_pairs
 from foldproof.links.thumbnails import Thumbnails
-from foldproof.links.verify import Match, match
-from foldproof.links.views import TURNS, VIEWS, turned
+from foldproof.links.verify import Match, verify_pair
 from foldproof.utils.parallel import map_loaded
 
-# Raise this with any change to VIEWS, `hopeful` or `match`: it is part of the store's keys.
+# Raise this with any change to VIEWS, `screen_pairs` or `verify_pair`: it is in the store's keys.
 VERDICT_VERSION = 1
 # The screen drops about one link in a thousand, and with fewer images it saves only a second.
-_WORTH_SCREENING = 1000
-_STORED = struct.Struct("<d?")
+_MIN_IMAGES_TO_SCREEN = 1000
+_SCREEN_CHUNK_SIZE = 256
+_VERIFY_CHUNK_SIZE = 64
+# The bytes of a `Match` in the store.
+_STORED_MATCH = struct.Struct("<d?")
 
 
-class Pair(NamedTuple):
-    """The hashes of two images, and how the second is thought to lie in the first."""
+class CandidatePair(NamedTuple):
+    """Two images by hash: after its `turn`, `part` may show `VIEWS[view]` of `whole`.
+
+    `native_side` is the longer side of the smaller image, in pixels of its file.
+    """
 
     whole: str
     part: str
@@ -30,64 +36,97 @@ class Pair(NamedTuple):
     native_side: int
 
     @property
-    def key(self) -> str:
+    def store_key(self) -> str:
         return " ".join(map(str, self))
 
 
-class _Job(NamedTuple):
-    """`pictures` is [pairs, whole and part, side, side], and `numbers` holds the rest of each."""
+class _Batch(NamedTuple):
+    """Pairs as they are sent to a worker. `images` is [pairs, whole and part, side, side]."""
 
-    pictures: np.ndarray
-    numbers: np.ndarray
+    images: np.ndarray
+    views: np.ndarray
+    turns: np.ndarray
+    native_sides: list[int]
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair], greys: Callable[[list[str]], Iterable[np.ndarray]]) -> _Job:
-        pictures = np.array(list(greys([sha for pair in pairs for sha in (pair.whole, pair.part)])))
-        numbers = np.array([(pair.view, pair.turn, pair.native_side) for pair in pairs])
-        return cls(pictures.reshape(len(pairs), 2, *pictures.shape[1:]), numbers)
+    def load(
+        cls, pairs: Sequence[CandidatePair], read_grey: Callable[[list[str]], Iterable[np.ndarray]]
+    ) -> _Batch:
+        """Gather the images of `pairs` with `read_grey`, which takes their hashes."""
+        shas = [sha for pair in pairs for sha in (pair.whole, pair.part)]
+        images = np.array(list(read_grey(shas)))
+        return cls(
+            images=images.reshape(len(pairs), 2, *images.shape[1:]),
+            views=np.array([pair.view for pair in pairs]),
+            turns=np.array([pair.turn for pair in pairs]),
+            native_sides=[pair.native_side for pair in pairs],
+        )
 
-    def laid_out(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Wholes, turned parts and views."""
-        (wholes, parts), (views, turns, _) = self.pictures.swapaxes(0, 1).copy(), self.numbers.T
-        for turn in range(1, TURNS):
-            parts[turns == turn] = turned(parts[turns == turn], turn)
-        return wholes, parts, np.array(VIEWS)[views]
-
-
-class Comparer:
-    """Most pairs fall at a screen, whose small pictures stay in memory. Few need thumbnails."""
-
-    def __init__(self, thumbnails: Thumbnails, small: Mapping[str, np.ndarray]) -> None:
-        self._thumbnails, self._small = thumbnails, small
-        self._screens = len(small) >= _WORTH_SCREENING
-        self._shelf = thumbnails.derived("verdicts", [VERDICT_VERSION, self._screens])
-
-    def __call__(self, pairs: Sequence[Pair]) -> list[Match]:
-        stored = zip(pairs, self._shelf.get(pair.key for pair in pairs), strict=True)
-        verdicts = {pair: Match(*_STORED.unpack(value)) for pair, value in stored if value}
-        new = [pair for pair in pairs if pair not in verdicts]
-        left = self._hopeful(new) if self._screens else new
-        matches = map_loaded(_matches, self._with_thumbnails, left, "Comparing pairs", 64)
-        fresh = dict.fromkeys(new, Match())
-        fresh.update(zip(left, chain.from_iterable(matches), strict=True))
-        self._shelf.put(sorted((pair.key, _STORED.pack(*each)) for pair, each in fresh.items()))
-        verdicts |= fresh
-        return [verdicts[pair] for pair in pairs]
-
-    def _hopeful(self, pairs: Sequence[Pair]) -> list[Pair]:
-        screened = map_loaded(_screened, self._with_small, pairs, "Screening pairs", 256)
-        return list(compress(pairs, chain(*screened)))
-
-    def _with_small(self, pairs: Sequence[Pair]) -> _Job:
-        return _Job.of(pairs, lambda shas: (self._small[sha] for sha in shas))
-
-    def _with_thumbnails(self, pairs: Sequence[Pair]) -> _Job:
-        return _Job.of(pairs, lambda shas: (each.grey for each in self._thumbnails.get(shas)))
+    def unpack(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the wholes, the parts after their turns, and the warp of each pair's view."""
+        wholes, parts = self.images.swapaxes(0, 1).copy()
+        for turn in range(1, N_TURNS):
+            has_turn = self.turns == turn
+            parts[has_turn] = apply_turn(parts[has_turn], turn)
+        return wholes, parts, np.array(VIEWS)[self.views]
 
 
-def _screened(job: _Job) -> list[bool]:
-    return hopeful(*job.laid_out()).tolist()
+class PairComparer:
+    """Decides which candidate pairs are near-copies, and computes no verdict twice.
+
+    `screen_images` maps each hash to a small grey image. Most pairs are rejected on these, which
+    stay in memory, so few pairs need their thumbnails read from the store.
+    """
+
+    def __init__(self, thumbnails: Thumbnails, screen_images: Mapping[str, np.ndarray]) -> None:
+        self._thumbnails = thumbnails
+        self._screen_images = screen_images
+        self._uses_screen = len(screen_images) >= _MIN_IMAGES_TO_SCREEN
+        self._verdicts = thumbnails.derived_table("verdicts", [VERDICT_VERSION, self._uses_screen])
+
+    def compare(self, pairs: Sequence[CandidatePair]) -> list[Match]:
+        """Return the verdict on each pair, from the store where it has one."""
+        stored = self._verdicts.get(pair.store_key for pair in pairs)
+        matches = {
+            pair: Match(*_STORED_MATCH.unpack(value))
+            for pair, value in zip(pairs, stored, strict=True)
+            if value
+        }
+        computed = self._compute([pair for pair in pairs if pair not in matches])
+        self._verdicts.put(
+            sorted((pair.store_key, _STORED_MATCH.pack(*match)) for pair, match in computed.items())
+        )
+        matches |= computed
+        return [matches[pair] for pair in pairs]
+
+    def _compute(self, pairs: Sequence[CandidatePair]) -> dict[CandidatePair, Match]:
+        """Verify the pairs that pass the screen; the others are no match."""
+        passed = self._screen(pairs) if self._uses_screen else pairs
+        verified = map_loaded(
+            _verify_batch, self._load_thumbnails, passed, "Comparing pairs", _VERIFY_CHUNK_SIZE
+        )
+        matches = dict.fromkeys(pairs, Match())
+        matches.update(zip(passed, chain.from_iterable(verified), strict=True))
+        return matches
+
+    def _screen(self, pairs: Sequence[CandidatePair]) -> list[CandidatePair]:
+        passes = map_loaded(
+            _screen_batch, self._load_screen_images, pairs, "Screening pairs", _SCREEN_CHUNK_SIZE
+        )
+        return list(compress(pairs, chain(*passes)))
+
+    def _load_screen_images(self, pairs: Sequence[CandidatePair]) -> _Batch:
+        return _Batch.load(pairs, lambda shas: (self._screen_images[sha] for sha in shas))
+
+    def _load_thumbnails(self, pairs: Sequence[CandidatePair]) -> _Batch:
+        return _Batch.load(
+            pairs, lambda shas: (thumbnail.grey for thumbnail in self._thumbnails.get(shas))
+        )
 
 
-def _matches(job: _Job) -> list[Match]:
-    return list(map(match, *job.laid_out(), job.numbers[:, 2].tolist(), strict=True))
+def _screen_batch(batch: _Batch) -> list[bool]:
+    return screen_pairs(*batch.unpack()).tolist()
+
+
+def _verify_batch(batch: _Batch) -> list[Match]:
+    return list(map(verify_pair, *batch.unpack(), batch.native_sides, strict=True))

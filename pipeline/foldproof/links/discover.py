@@ -1,4 +1,4 @@
-"""All links of a dataset, with what people have declared and decided taken into account."""
+"""Find all links of a dataset, respecting the groups and the verdicts that users have given."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -13,30 +13,35 @@ lazy from foldproof.links.near import near_links
 lazy from foldproof.links.sequences import sequence_links
 lazy from foldproof.links.thumbnails import Thumbnails
 
-# Up to this many copies count as one picture in a run; more are probably frames themselves.
-_FEW_COPIES = 3
-# Neighbours in a run with at least this score are too alike to be from different videos.
-_SURELY_ONE_VIDEO = 0.9
+# Up to this many copies count as one frame of a video; more are probably frames themselves.
+_MAX_COPIES_OF_A_FRAME = 3
+# Consecutive frames with at least this score are too alike to be from different videos.
+_SAME_VIDEO_SCORE = 0.9
 
 
 class Search(NamedTuple):
-    """`near` takes distinct samples, and the pairs of hashes that it must not link."""
+    """The functions that find one modality's links.
+
+    `near` takes distinct samples, and the pairs of hashes that it must not link. `sequences`
+    takes the samples of one source, and is None for a modality without frames.
+    """
 
     near: Callable[[pd.DataFrame, Collection[tuple[str, str]]], pd.DataFrame]
     sequences: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
 
-class Discovered(NamedTuple):
-    """`contradictions` are pairs that look joined, though declared to be in different groups."""
+class DiscoveredLinks(NamedTuple):
+    """A dataset's links, and the pairs of ids that look joined but are in two declared groups."""
 
     links: pd.DataFrame
     contradictions: list[list[str]]
 
 
 def search_images(thumbnails: Thumbnails) -> Search:
+    """Return the searches for near-copies and for video frames among images."""
     return Search(
-        lambda images, rejected: near_links(images, thumbnails, rejected),
-        lambda images: sequence_links(images, thumbnails),
+        near=lambda images, rejected: near_links(images, thumbnails, rejected),
+        sequences=lambda images: sequence_links(images, thumbnails),
     )
 
 
@@ -45,37 +50,63 @@ def discover_links(
     search: Search,
     wanted: Mapping[str, bool],
     verdicts: Sequence[PairVerdict],
-) -> Discovered:
-    by_id, same = readable.set_index("sample_id"), "likeness" if "likeness" in readable else "sha"
-    verdicts = [v for v in verdicts if v.a in by_id.index and v.b in by_id.index]
-    rejected = {(by_id.sha[v.a], by_id.sha[v.b]): v for v in verdicts if not v.same}
-    for verdict in (v for v in rejected.values() if by_id[same][v.a] == by_id[same][v.b]):
-        raise InputError(
-            f"pairs.csv: expected {verdict.a} and {verdict.b} to differ, found the same bytes in "
-            "both. Remove that row; exclusions.csv can leave one of them out."
-        )
+) -> DiscoveredLinks:
+    """Link the `readable` samples: exact copies always, `near` and `sequences` if `wanted`."""
+    by_id = readable.set_index("sample_id")
+    # Some modalities hash their decoded content as `likeness`, which ignores the encoding.
+    content_column = "likeness" if "likeness" in readable else "sha"
+    verdicts = [pair for pair in verdicts if pair.a in by_id.index and pair.b in by_id.index]
+    rejected = {(by_id.sha[pair.a], by_id.sha[pair.b]): pair for pair in verdicts if not pair.same}
+    _require_different_content(rejected.values(), by_id[content_column])
 
-    found = [exact_links(readable, same)]
-    if confirmed := [(*sorted((v.a, v.b)), "near", 1.0) for v in verdicts if v.same]:
-        found.append(pd.DataFrame(confirmed, columns=found[0].columns))
-    if wanted.get("near") and len(distinct := readable.drop_duplicates(same)) > 1:
-        found.append(search.near(distinct, rejected))
-    copies = pd.concat(found).drop_duplicates(["a", "b"])
+    exact = exact_links(readable, content_column)
+    tables = [exact]
+    if confirmed := [(*sorted((pair.a, pair.b)), "near", 1.0) for pair in verdicts if pair.same]:
+        tables.append(pd.DataFrame(confirmed, columns=exact.columns))
+    if wanted.get("near"):
+        distinct = readable.drop_duplicates(content_column)
+        if len(distinct) > 1:
+            tables.append(search.near(distinct, rejected))
+    copies = pd.concat(tables).drop_duplicates(["a", "b"])
 
-    runs = copies[:0]
+    sequences = copies[:0]
     if wanted.get("sequences") and search.sequences:
-        picture = pd.Series(connected_sets(by_id.index, copies), index=readable.index)
-        is_extra = picture.duplicated() & (picture.map(picture.value_counts()) <= _FEW_COPIES)
-        sources = readable[~is_extra].groupby("source")
-        runs = pd.concat([runs, *(search.sequences(images) for _, images in sources)])
-        ends = zip(by_id.sha[runs.a], by_id.sha[runs.b], strict=True)
-        runs = runs.loc[[(a, b) not in rejected and (b, a) not in rejected for a, b in ends]]
+        sources = _drop_extra_copies(readable, copies).groupby("source")
+        sequences = pd.concat([sequences, *(search.sequences(images) for _, images in sources)])
+        sha_pairs = zip(by_id.sha[sequences.a], by_id.sha[sequences.b], strict=True)
+        is_allowed = [(a, b) not in rejected and (b, a) not in rejected for a, b in sha_pairs]
+        sequences = sequences.loc[is_allowed]
 
-    links = pd.concat([copies, runs], ignore_index=True).sort_values(["kind", "a", "b"])
-    first, second = (links[end].map(by_id.declared_group) for end in "ab")
-    declared, in_run = (first != "") & (second != ""), links.kind == "sequence"
-    contradicts = declared & (first != second) & (~in_run | (links.score >= _SURELY_ONE_VIDEO))
-    return Discovered(
-        links[~(declared & in_run)].reset_index(drop=True),
-        links.loc[contradicts, ["a", "b"]].to_numpy().tolist(),
+    links = pd.concat([copies, sequences], ignore_index=True).sort_values(["kind", "a", "b"])
+    return _apply_declared_groups(links, by_id.declared_group)
+
+
+def _require_different_content(rejected: Collection[PairVerdict], content_hash: pd.Series) -> None:
+    """Raise if the user has called two exact copies different."""
+    for pair in rejected:
+        if content_hash[pair.a] == content_hash[pair.b]:
+            raise InputError(
+                f"pairs.csv: expected {pair.a} and {pair.b} to differ, found the same bytes in "
+                "both. Remove that row; exclusions.csv can leave one of them out."
+            )
+
+
+def _drop_extra_copies(samples: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
+    """Keep only the first sample of each small set of copies."""
+    original = pd.Series(connected_sets(pd.Index(samples.sample_id), copies), index=samples.index)
+    n_copies = original.map(original.value_counts())
+    return samples[~(original.duplicated() & (n_copies <= _MAX_COPIES_OF_A_FRAME))]
+
+
+def _apply_declared_groups(links: pd.DataFrame, declared_group: pd.Series) -> DiscoveredLinks:
+    """Drop sequence links between samples with declared groups, and list the contradictions."""
+    group_a = links.a.map(declared_group)
+    group_b = links.b.map(declared_group)
+    both_declared = (group_a != "") & (group_b != "")
+    is_sequence = links.kind == "sequence"
+    is_certain = ~is_sequence | (links.score >= _SAME_VIDEO_SCORE)
+    contradicts = both_declared & (group_a != group_b) & is_certain
+    return DiscoveredLinks(
+        links=links[~(both_declared & is_sequence)].reset_index(drop=True),
+        contradictions=links.loc[contradicts, ["a", "b"]].to_numpy().tolist(),
     )

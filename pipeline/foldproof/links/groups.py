@@ -1,4 +1,4 @@
-"""Joining links and declared groups into sets that must stay together."""
+"""Join links and declared groups into the sets of samples that must stay together."""
 
 import numpy as np
 import pandas as pd
@@ -8,26 +8,30 @@ lazy from scipy.sparse.csgraph import connected_components
 
 
 def with_groups(samples: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
-    """Add `dup_group` and `group`, each named after its first sample."""
+    """Return `samples` with two more columns, which name each set after its first sample.
+
+    `dup_group` joins copies and near-copies. `group` also joins sequences and declared groups.
+    """
     declared = samples[samples.declared_group != ""]
-    first = declared.groupby("declared_group").sample_id.transform("first")
-    everything = pd.concat([links, pd.DataFrame({"a": first, "b": declared.sample_id})])
+    first_id = declared.groupby("declared_group").sample_id.transform("first")
+    all_links = pd.concat([links, pd.DataFrame({"a": first_id, "b": declared.sample_id})])
+    copy_links = links[links.kind != "sequence"]
     ids = pd.Index(samples.sample_id)
-    copies = links[links.kind != "sequence"]
     return samples.assign(
-        dup_group=connected_sets(ids, copies), group=connected_sets(ids, everything)
+        dup_group=connected_sets(ids, copy_links), group=connected_sets(ids, all_links)
     )
 
 
 def connected_sets(ids: pd.Index, links: pd.DataFrame) -> np.ndarray:
-    """For each id, the first id that `links` connect it to."""
+    """Return, for each id, the first id of its connected component under `links`."""
     return ids.to_numpy()[components(len(ids), ids.get_indexer(links.a), ids.get_indexer(links.b))]
 
 
 def components(count: int, a: ArrayLike, b: ArrayLike) -> np.ndarray:
-    """For each position, the first position that the pairs of `a` and `b` connect it to."""
+    """Return, for each of `count` nodes, the lowest node that the edges (a, b) connect it to."""
     if not np.size(a):
         return np.arange(count)
     graph = coo_array((np.ones(np.size(a)), (a, b)), shape=(count, count))
-    _, component = connected_components(graph, directed=False)
-    return np.unique(component, return_index=True)[1][component]
+    _, labels = connected_components(graph, directed=False)
+    _, first_nodes = np.unique(labels, return_index=True)
+    return first_nodes[labels]

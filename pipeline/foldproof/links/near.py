@@ -1,4 +1,4 @@
-"""Near-copies: search for candidates, verify them, and go on until clusters are whole."""
+"""Link near-copies of images: find candidates and verify them, until the clusters stop growing."""
 
 from collections.abc import Collection
 from functools import partial
@@ -6,94 +6,125 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from foldproof.links.candidates import Search, pair_keys
-from foldproof.links.compare import VERDICT_VERSION, Comparer, Pair
+from foldproof.links.candidates import CandidateSearch, pair_keys
+from foldproof.links.compare import VERDICT_VERSION, CandidatePair, PairComparer
+from foldproof.links.descriptors import DESCRIPTOR_SIDE
 from foldproof.links.groups import components
 from foldproof.links.screen import SCREEN_SIDE
-from foldproof.links.thumbnails import Thumbnails, shrunk
-from foldproof.links.views import DESCRIPTOR_SIDE
+from foldproof.links.thumbnails import Thumbnails, resize_square
 from foldproof.utils.hashing import hash_value
 
 # Raise this whenever equal images would give other candidates: it is part of the store's keys.
 _SEARCH_VERSION = 1
-_FIRST_DEPTH = 4
-_LONGEST_CHAIN = 8
-# Many copies fill each other's answers. In later rounds a few of them speak for their cluster.
-_CROWD, _SPEAKERS, _LATER_DEPTH, _MOST_ROUNDS = 3, 6, 12, 8
+_FIRST_ROUND_NEIGHBOURS = 4
+_LATER_ROUND_NEIGHBOURS = 12
+_MAX_ROUNDS = 8
+# Many copies fill each other's search results, which hides the rest of their cluster. So a
+# cluster of this size that has grown is searched again, by a few representatives.
+_MIN_CROWDED_SIZE = 3
+_N_REPRESENTATIVES = 6
+# The most pictures that doubtful matches may join.
+_MAX_CHAIN_SIZE = 8
 
 
 def near_links(
     images: pd.DataFrame, thumbnails: Thumbnails, rejected: Collection[tuple[str, str]]
 ) -> pd.DataFrame:
-    """Links among `images`, whose hashes differ. `rejected` holds pairs of hashes never to link."""
-    shelf = thumbnails.derived("links", [_SEARCH_VERSION, VERDICT_VERSION])
+    """Return the `near` links among `images`, whose hashes differ.
+
+    `rejected` holds pairs of hashes that must not be linked. The result is kept in the store.
+    """
+    table = thumbnails.derived_table("links", [_SEARCH_VERSION, VERDICT_VERSION])
     key = hash_value([images.sha.tolist(), sorted(rejected)])
-    if (stored := next(shelf.get([key]))) is None:
+    if (stored := next(table.get([key]))) is None:
         stored = _search(images, thumbnails, rejected).astype(np.float64).tobytes()
-        shelf.put([(key, stored)])
-    links, ids = np.frombuffer(stored).reshape(-1, 3), images.sample_id.to_numpy()
+        table.put([(key, stored)])
+    links = np.frombuffer(stored).reshape(-1, 3)
     first, second = np.sort(links[:, :2].astype(int), axis=1).T
     scores = links[:, 2].round(2)
+    ids = images.sample_id.to_numpy()
     return pd.DataFrame({"a": ids[first], "b": ids[second], "kind": "near", "score": scores})
 
 
 def _search(
     images: pd.DataFrame, thumbnails: Thumbnails, rejected: Collection[tuple[str, str]]
 ) -> np.ndarray:
-    """Two positions and a score for each link."""
-    shas, hashes = pd.Index(images.sha), images.sha.to_numpy()
-    described, screened = _shrunk_to(thumbnails, hashes, DESCRIPTOR_SIDE, SCREEN_SIDE)
-    search = Search(described)
-    compare = Comparer(thumbnails, dict(zip(hashes, screened, strict=True)))
-    sides = images[["width", "height"]].max(axis=1).to_numpy()
-    tried = pair_keys(*(shas.get_indexer([pair[end] for pair in rejected]) for end in (0, 1)))
-    asking = cluster = np.arange(len(images))
-    found = []
-    for round_number in range(_MOST_ROUNDS):
-        depth = _LATER_DEPTH if round_number else _FIRST_DEPTH
-        pairs = search.candidates(
-            asking, depth, partial(_is_open, cluster, pd.Index(tried).unique())
-        )
-        tried = np.concatenate([tried, pairs.key])
-        smaller = np.minimum(sides[pairs.a], sides[pairs.b])
-        columns = (hashes[pairs.a], hashes[pairs.b], pairs.view, pairs.turn, smaller)
-        jobs = list(map(Pair, *(column.tolist() for column in columns), strict=True))
-        verdicts = np.array(compare(jobs)).reshape(-1, 2)
-        pairs = pairs.assign(score=verdicts[:, 0], doubtful=verdicts[:, 1] > 0)
-        found.append(pairs[pairs.score > 0])
-        links = _without_chains(pd.concat(found), len(images))
-        cluster = components(len(images), links.a, links.b)
-        among, asking = _speakers(cluster, found[-1].a.to_numpy())
-        if not len(asking):
+    """Return [links, 3]: the positions of two images, and their score."""
+    shas = images.sha.to_numpy()
+    native_sides = images[["width", "height"]].max(axis=1).to_numpy()
+    descriptor_images, screen_images = _load_resized(thumbnails, shas, DESCRIPTOR_SIDE, SCREEN_SIDE)
+    search = CandidateSearch(descriptor_images)
+    comparer = PairComparer(thumbnails, dict(zip(shas, screen_images, strict=True)))
+
+    # Rejected pairs count as tried, so they are never proposed.
+    positions_of = pd.Index(images.sha).get_indexer
+    tried_keys = pair_keys(
+        positions_of([a for a, _ in rejected]), positions_of([b for _, b in rejected])
+    )
+    clusters = np.arange(len(images))
+    queries = np.arange(len(images))
+    matched = []
+    for round_number in range(_MAX_ROUNDS):
+        n_neighbours = _LATER_ROUND_NEIGHBOURS if round_number else _FIRST_ROUND_NEIGHBOURS
+        is_eligible = partial(_is_undecided, clusters, pd.Index(tried_keys).unique())
+        pairs = search.find_pairs(queries, n_neighbours, is_eligible)
+        tried_keys = np.concatenate([tried_keys, pairs.key])
+        new_matches = _keep_matches(pairs, comparer, shas, native_sides)
+        matched.append(new_matches)
+
+        links = _drop_long_chains(pd.concat(matched), len(images))
+        clusters = components(len(images), links.a, links.b)
+        representatives, queries = _choose_representatives(clusters, new_matches.a.to_numpy())
+        if not len(queries):
             break
-        search.restrict(among)
+        search.restrict(representatives)
     return links[["a", "b", "score"]].to_numpy()
 
 
-def _shrunk_to(thumbnails: Thumbnails, shas: np.ndarray, *sides: int) -> list[np.ndarray]:
+def _load_resized(thumbnails: Thumbnails, shas: np.ndarray, *sides: int) -> list[np.ndarray]:
+    """Return a stack of the grey thumbnails for each of `sides`, reading them only once."""
     stacks = [np.empty((len(shas), side, side), dtype=np.uint8) for side in sides]
-    for at, thumbnail in enumerate(thumbnails.get(shas)):
+    for position, thumbnail in enumerate(thumbnails.get(shas)):
         for stack, side in zip(stacks, sides, strict=True):
-            stack[at] = shrunk(thumbnail.grey, side)
+            stack[position] = resize_square(thumbnail.grey, side)
     return stacks
 
 
-def _is_open(cluster: np.ndarray, tried: pd.Index, pairs: pd.DataFrame) -> np.ndarray:
-    return (cluster[pairs.a] != cluster[pairs.b]) & (tried.get_indexer(pairs.key) < 0)
+def _is_undecided(clusters: np.ndarray, tried_keys: pd.Index, pairs: pd.DataFrame) -> np.ndarray:
+    """Return whether each pair spans two clusters and has not been compared yet."""
+    return (clusters[pairs.a] != clusters[pairs.b]) & (tried_keys.get_indexer(pairs.key) < 0)
 
 
-def _without_chains(links: pd.DataFrame, count: int) -> pd.DataFrame:
-    """Where many simple shapes match each other, they are a style and not copies."""
-    firm, doubtful = links[~links.doubtful], links[links.doubtful]
-    picture = components(count, firm.a, firm.b)
-    chain = components(count, picture[doubtful.a], picture[doubtful.b])
-    return links[~links.doubtful | (np.bincount(chain)[chain[picture[links.a]]] <= _LONGEST_CHAIN)]
+def _keep_matches(
+    pairs: pd.DataFrame, comparer: PairComparer, shas: np.ndarray, native_sides: np.ndarray
+) -> pd.DataFrame:
+    """Return the candidate pairs that are near-copies, with the columns `score` and `doubtful`."""
+    smaller_sides = np.minimum(native_sides[pairs.a], native_sides[pairs.b])
+    fields = (shas[pairs.a], shas[pairs.b], pairs.view, pairs.turn, smaller_sides)
+    candidates = list(map(CandidatePair, *(field.tolist() for field in fields), strict=True))
+    scores, doubtful = np.array(comparer.compare(candidates)).reshape(-1, 2).T
+    pairs = pairs.assign(score=scores, doubtful=doubtful > 0)
+    return pairs[pairs.score > 0]
 
 
-def _speakers(cluster: np.ndarray, newly_linked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A few members of every cluster, and those of them whose crowded cluster has just grown."""
-    sizes = np.bincount(cluster)[cluster]
-    position = pd.Series(cluster).groupby(cluster).cumcount().to_numpy()
-    speaks = position % -(-sizes // _SPEAKERS) == 0
-    grown = (sizes >= _CROWD) & np.isin(cluster, cluster[newly_linked])
-    return np.flatnonzero(speaks), np.flatnonzero(speaks & grown)
+def _drop_long_chains(links: pd.DataFrame, n_images: int) -> pd.DataFrame:
+    """Drop doubtful links that join many pictures: such simple shapes are a style, not copies."""
+    certain, doubtful = links[~links.doubtful], links[links.doubtful]
+    picture_of_image = components(n_images, certain.a, certain.b)
+    chain_of_picture = components(
+        n_images, picture_of_image[doubtful.a], picture_of_image[doubtful.b]
+    )
+    chain_sizes = np.bincount(chain_of_picture)[chain_of_picture[picture_of_image[links.a]]]
+    return links[~links.doubtful | (chain_sizes <= _MAX_CHAIN_SIZE)]
+
+
+def _choose_representatives(
+    clusters: np.ndarray, newly_linked: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a few members of every cluster, and those of them whose crowded cluster just grew."""
+    sizes = np.bincount(clusters)[clusters]
+    rank_in_cluster = pd.Series(clusters).groupby(clusters).cumcount().to_numpy()
+    strides = (sizes + _N_REPRESENTATIVES - 1) // _N_REPRESENTATIVES
+    is_representative = rank_in_cluster % strides == 0
+    has_grown = (sizes >= _MIN_CROWDED_SIZE) & np.isin(clusters, clusters[newly_linked])
+    return np.flatnonzero(is_representative), np.flatnonzero(is_representative & has_grown)

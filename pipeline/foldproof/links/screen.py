@@ -1,4 +1,7 @@
-"""Setting hopeless pairs aside, many at once, at a small part of the cost of verifying them."""
+"""Reject hopeless candidate pairs in batches, at a small fraction of the cost of verifying them.
+
+Each pair is roughly aligned on tiny images, and dropped as soon as it correlates too little.
+"""
 
 from functools import cache
 from itertools import product
@@ -7,71 +10,103 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from foldproof.links.verify import correlation_without_caption, in_pixels
+from foldproof.links.correlation import correlation_without_caption
+from foldproof.links.warps import to_pixel_warp
 
 
 class _Level(NamedTuple):
-    """`least` holds the correlation that a pair must have reached after each step of aligning."""
+    """One resolution of the screen, which compares squares of `side` pixels less a `margin`.
+
+    `thresholds` holds the correlation that a pair must have reached after each step of aligning.
+    A plain picture must exceed the last of them by `extra_if_plain`.
+    """
 
     side: int
     margin: int
-    least: tuple[float, ...]
-    more_if_plain: float = 0
+    thresholds: tuple[float, ...]
+    extra_if_plain: float = 0
 
 
-# Each is a little below the lowest that copies reached in tuning.
-_LEVELS = (_Level(24, 3, (0.6, 0.65, 0.68, 0.7, 0.72)), _Level(48, 6, (0.6, 0.68, 0.75), 0.17))
+# Each threshold is a little below the lowest correlation that copies reached in tuning.
+_LEVELS = (
+    _Level(side=24, margin=3, thresholds=(0.6, 0.65, 0.68, 0.7, 0.72)),
+    _Level(side=48, margin=6, thresholds=(0.6, 0.68, 0.75), extra_if_plain=0.17),
+)
+SCREEN_SIDE = _LEVELS[-1].side
 # Simple shapes on a plain ground coincide easily. Between these shares of flat pixels, a picture
 # comes to count as plain.
-_PLAIN_SHARES, _FLAT = (0.15, 0.45), 0.02
-SCREEN_SIDE = _LEVELS[-1].side
-_NEIGHBOURHOOD, _NOISE = 7, 2
-# Slopes measured over two pixels are too gentle, so a full step would overshoot.
-_STRIDE = 0.9
+_PLAIN_SHARES = (0.15, 0.45)
+_FLAT_CONTRAST = 0.02
+_CONTRAST_WINDOW = 7
+_NOISE = 2
+# Gradients measured over two pixels are too gentle, so a full step would overshoot.
+_STEP_SIZE = 0.9
+# The fit has the six terms of an affine warp, and then a gain in contrast.
+_N_PARAMETERS = 7
+_GAIN = 6
+_MIN_GAIN = 0.3
 
 
-def hopeful(wholes: np.ndarray, parts: np.ndarray, views: np.ndarray) -> np.ndarray:
-    """Whether each part may show about that view of its whole. Both are grey squares."""
-    alive, warps = np.arange(len(views)), views
+def screen_pairs(wholes: np.ndarray, parts: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    """Return whether each part may show roughly the window of its whole that its warp selects.
+
+    `wholes` and `parts` are grey, [pairs, SCREEN_SIDE, SCREEN_SIDE]; `warps` is [pairs, 3, 3].
+    """
+    n_pairs = len(warps)
+    survivors = np.arange(n_pairs)
     for level in _LEVELS:
-        if len(alive):
-            kept, warps = _aligned(wholes[alive], parts[alive], warps, level)
-            alive = alive[kept]
-    return np.isin(np.arange(len(views)), alive)
+        if len(survivors):
+            passed, warps = _align(wholes[survivors], parts[survivors], warps, level)
+            survivors = survivors[passed]
+    return np.isin(np.arange(n_pairs), survivors)
 
 
-def _aligned(
+def _align(
     wholes: np.ndarray, parts: np.ndarray, warps: np.ndarray, level: _Level
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs that pass, and their refined warps: Lucas-Kanade, in its inverse form."""
+    """Return the positions of the pairs that pass `level`, and their refined warps.
+
+    This is Lucas-Kanade alignment in its inverse compositional form, for all pairs at once.
+    """
     side, margin = level.side, level.margin
-    # The view is cut before it is filtered, or a border outside it would leave a halo within.
-    cuts = _contrast(_warped(_shrunk(wholes, side), warps, 0))
-    slopes = _slopes(_contrast(_shrunk(parts, side)), margin)
-    # Stripes leave a direction open. In single precision, the addition that closes it is lost.
-    solver = np.linalg.inv(slopes @ slopes.mT + np.eye(7) / 1000).astype(np.float32)
-    seen = cuts[:, margin:-margin, margin:-margin]
-    alive, best = np.arange(len(warps)), np.zeros(len(warps))
-    moves = np.tile(np.eye(3), (len(warps), 1, 1))
-    for least in level.least:
-        fit = (solver @ (slopes @ seen.reshape(len(seen), -1, 1))).reshape(-1, 7)
-        step = _STRIDE * fit[:, :6] / np.maximum(fit[:, 6:], 0.3)
-        moves = moves - moves[:, :, :2] @ step.reshape(-1, 2, 3)
-        seen = _warped(cuts, moves, margin)
-        part = slopes[:, 6].reshape(seen.shape)
-        best = np.maximum(best, correlation_without_caption(seen, part, side))
-        if not (kept := best >= least).all():
-            state = (alive, best, moves, cuts, slopes, solver, seen)
-            alive, best, moves, cuts, slopes, solver, seen = (each[kept] for each in state)
-        if not len(alive):
+    # The window is cut before it is filtered, or a border outside it would leave a halo within.
+    windows = _normalise_contrast(_warp_images(_downscale(wholes, side), warps, margin=0))
+    jacobians = _jacobians(_normalise_contrast(_downscale(parts, side)), margin)
+    # Stripes leave one direction undetermined. The ridge that fixes it needs double precision.
+    ridge = np.eye(_N_PARAMETERS) / 1000
+    inverse_hessians = np.linalg.inv(jacobians @ jacobians.mT + ridge).astype(np.float32)
+    aligned = windows[:, margin:-margin, margin:-margin]
+    survivors = np.arange(len(warps))
+    best_correlation = np.zeros(len(warps))
+    corrections = np.tile(np.eye(3), (len(warps), 1, 1))
+    for threshold in level.thresholds:
+        pixels = aligned.reshape(len(aligned), -1, 1)
+        fit = (inverse_hessians @ (jacobians @ pixels)).reshape(-1, _N_PARAMETERS)
+        step = _STEP_SIZE * fit[:, :_GAIN] / np.maximum(fit[:, _GAIN:], _MIN_GAIN)
+        corrections = corrections - corrections[:, :, :2] @ step.reshape(-1, 2, 3)
+        aligned = _warp_images(windows, corrections, margin)
+        templates = jacobians[:, _GAIN].reshape(aligned.shape)
+        correlation = correlation_without_caption(aligned, templates, side)
+        best_correlation = np.maximum(best_correlation, correlation)
+        passes = best_correlation >= threshold
+        if not passes.all():
+            survivors = survivors[passes]
+            best_correlation = best_correlation[passes]
+            corrections = corrections[passes]
+            windows = windows[passes]
+            jacobians = jacobians[passes]
+            inverse_hessians = inverse_hessians[passes]
+            aligned = aligned[passes]
+        if not len(survivors):
             break
-    plain = np.interp((np.abs(slopes[:, 6]) < _FLAT).mean(axis=1), _PLAIN_SHARES, (0, 1))
-    kept = best >= level.least[-1] + level.more_if_plain * plain
-    return alive[kept], warps[alive[kept]] @ moves[kept]
+    flat_share = (np.abs(jacobians[:, _GAIN]) < _FLAT_CONTRAST).mean(axis=1)
+    plainness = np.interp(flat_share, _PLAIN_SHARES, (0, 1))
+    passes = best_correlation >= level.thresholds[-1] + level.extra_if_plain * plainness
+    return survivors[passes], warps[survivors[passes]] @ corrections[passes]
 
 
-def _shrunk(images: np.ndarray, side: int) -> np.ndarray:
-    """As one tall image, whose rows do not mix since `side` divides theirs."""
+def _downscale(images: np.ndarray, side: int) -> np.ndarray:
+    """Resize a stack as one tall image, in which no two images mix since `side` divides theirs."""
     factor = images.shape[-1] // side
     tall = cv2.resize(
         images.reshape(-1, side * factor), (side, side * len(images)), interpolation=cv2.INTER_AREA
@@ -79,39 +114,44 @@ def _shrunk(images: np.ndarray, side: int) -> np.ndarray:
     return tall.reshape(-1, side, side).astype(np.float32)
 
 
-def _warped(images: np.ndarray, warps: np.ndarray, margin: int) -> np.ndarray:
+def _warp_images(images: np.ndarray, warps: np.ndarray, margin: int) -> np.ndarray:
+    """Return the window that each warp selects from its image, without the `margin`."""
     side = images.shape[-1]
-    inner = side - 2 * margin
-    warped = np.empty((len(images), inner, inner), dtype=np.float32)
+    inner_side = side - 2 * margin
+    warped = np.empty((len(images), inner_side, inner_side), dtype=np.float32)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    for image, warp, out in zip(images, in_pixels(warps, side, margin), warped, strict=True):
-        cv2.warpAffine(image, warp, (inner, inner), out, flags, cv2.BORDER_REPLICATE)
+    for image, warp, output in zip(images, to_pixel_warp(warps, side, margin), warped, strict=True):
+        cv2.warpAffine(image, warp, (inner_side, inner_side), output, flags, cv2.BORDER_REPLICATE)
     return warped
 
 
-def _contrast(images: np.ndarray) -> np.ndarray:
-    soft, mean = _blurs(images.shape[-1])
-    band = soft.T @ images @ soft - mean.T @ images @ mean
-    return band / np.sqrt(mean.T @ (band * band) @ mean + _NOISE**2)
+def _normalise_contrast(images: np.ndarray) -> np.ndarray:
+    """Band-pass filter a stack of images, and divide each by its local contrast."""
+    gaussian, box = _blur_matrices(images.shape[-1])
+    band = gaussian.T @ images @ gaussian - box.T @ images @ box
+    return band / np.sqrt(box.T @ (band * band) @ box + _NOISE**2)
 
 
 @cache
-def _blurs(side: int) -> tuple[np.ndarray, np.ndarray]:
-    """As matrices, with which one product filters many images."""
+def _blur_matrices(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a Gaussian and a box blur as matrices, with which one product filters many images."""
     identity = np.eye(side, dtype=np.float32)
-    return cv2.GaussianBlur(identity, (5, 1), 0.8), cv2.blur(identity, (_NEIGHBOURHOOD, 1))
+    return cv2.GaussianBlur(identity, (5, 1), 0.8), cv2.blur(identity, (_CONTRAST_WINDOW, 1))
 
 
-def _slopes(images: np.ndarray, margin: int) -> np.ndarray:
-    """How each inner pixel changes with the six terms of a warp, and with the gain."""
-    count, side, _ = images.shape
-    before, inner, after = (slice(margin + by, side - margin + by) for by in (-1, 0, 1))
+def _jacobians(images: np.ndarray, margin: int) -> np.ndarray:
+    """Return [images, parameters, inner pixels]: how each pixel changes with each parameter.
+
+    The row of the gain is the image itself.
+    """
+    n_images, side, _ = images.shape
+    before, inner, after = (slice(margin + shift, side - margin + shift) for shift in (-1, 0, 1))
     centres = ((np.arange(side, dtype=np.float32) + 0.5) / side - 0.5)[inner]
-    x, y = (each.ravel() for each in np.meshgrid(centres, centres))
-    across = (images[:, inner, after] - images[:, inner, before]).reshape(count, -1)
-    down = (images[:, after, inner] - images[:, before, inner]).reshape(count, -1)
-    slopes = np.empty((count, 7, len(x)), dtype=np.float32)
-    for term, (gradient, lever) in enumerate(product((across, down), (x, y, 1))):
-        np.multiply(gradient, lever * (side / 2), out=slopes[:, term])
-    slopes[:, 6] = images[:, inner, inner].reshape(count, -1)
-    return slopes
+    x, y = (grid.ravel() for grid in np.meshgrid(centres, centres))
+    gradient_x = (images[:, inner, after] - images[:, inner, before]).reshape(n_images, -1)
+    gradient_y = (images[:, after, inner] - images[:, before, inner]).reshape(n_images, -1)
+    jacobians = np.empty((n_images, _N_PARAMETERS, len(x)), dtype=np.float32)
+    for term, (gradient, coordinate) in enumerate(product((gradient_x, gradient_y), (x, y, 1))):
+        np.multiply(gradient, coordinate * (side / 2), out=jacobians[:, term])
+    jacobians[:, _GAIN] = images[:, inner, inner].reshape(n_images, -1)
+    return jacobians

@@ -1,120 +1,76 @@
-"""Runs of consecutive frames or slices.
-
-Files sorted by class or source also come in stretches that look alike, but within such a stretch
-the order means nothing. In a video the next frame is closer than the one after the next few.
-"""
-
-from itertools import pairwise
+"""Link the consecutive frames of each video, or slices of each scan, among image files."""
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import binary_closing
 
-from foldproof.links.cuts import change_points, video_cuts
-from foldproof.links.framing import framing_changes, surround
-from foldproof.links.looks import distances, overall_looks, steadied
-from foldproof.links.order import filming_order
+from foldproof.links.appearance import describe_appearance, lagged_distances, suppress_motion
+from foldproof.links.cuts import find_video_cuts
+from foldproof.links.frame_order import infer_frame_order
+from foldproof.links.framing import find_framing_changes, measure_border
+from foldproof.links.runs import MIN_FRAMES, find_frames_in_runs
 from foldproof.links.thumbnails import COLOUR_SIDE, Thumbnails
 from foldproof.utils.cores import native_threads
 
-_FEWEST_FRAMES = 12
-_ODD_FRAMES = 4
-_LATER_LAGS = (3, 4, 5)
-# A short stretch proves little alone, so it is judged with this many frames around it.
-_CONTEXT = 200
-# A series with this many files is judged without its neighbours, which may be of another kind.
-_SPEAKS_FOR_ITSELF = 40
-# The least `_Evidence.decay` and `continuity`: with that context, and for a stretch by itself.
-_WITH_CONTEXT, _ALONE = (0.08, 0.8), (0.17, 0.9)
-_LEAST_OWN_CONTINUITY = 0.5
+# With this many series of names and no more cuts in each, the names are trusted over the cuts.
+_MIN_NAMED_VIDEOS = 3
+_MAX_CUTS_PER_NAMED_VIDEO = 2
 
 
 def sequence_links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame:
-    """Links from each frame of a run to the next, scoring 1 for equal looks, 0 for unrelated."""
-    if len(images) < _FEWEST_FRAMES:
+    """Link each frame to the next of its video, scoring from 0 (unrelated) to 1 (looks equal)."""
+    if len(images) < MIN_FRAMES:
         return pd.DataFrame()
     # Sums split over threads would round differently for each number of cores.
     with native_threads(1):
-        return _links(images, thumbnails)
+        return _link_frames(images, thumbnails)
 
 
-def _links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame:
-    colours = (each.colour for each in thumbnails.get(images.sha.tolist()))
-    colour = np.fromiter(colours, (np.uint8, (COLOUR_SIDE, COLOUR_SIDE, 3)))
-    looks = overall_looks(colour)
-    positions, series = filming_order(images.rel_path.tolist(), looks)
-    images, looks = images.iloc[positions], looks[positions]
-    in_run = _in_runs(looks, series)
+def _link_frames(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame:
+    colour = np.fromiter(
+        (thumbnail.colour for thumbnail in thumbnails.get(images.sha.tolist())),
+        (np.uint8, (COLOUR_SIDE, COLOUR_SIDE, 3)),
+    )
+    features = describe_appearance(colour)
+    order = infer_frame_order(images.rel_path.tolist(), features)
+    in_run = find_frames_in_runs(features[order.positions], order.series)
     if not in_run.any():
         return pd.DataFrame()
 
     # Still pictures would blur the scale on which videos differ, so cuts are sought without them.
-    images, series = images[in_run], (series + (~in_run).cumsum())[in_run]
-    steady = steadied(overall_looks(colour[positions[in_run]]))
-    sizes = images[["width", "height"]].to_numpy()
-    surrounds = (surround(each.grey) for each in thumbnails.get(images.sha.tolist()))
-    sides, outlines = map(np.array, zip(*surrounds, strict=True))
-    reframed = framing_changes(sides, outlines, sizes)
-    continues = series[1:] == series[:-1]
-    cut = video_cuts(steady, series, reframed)[1:] & continues
-    if not _names_are_videos(series, images.class_id.to_numpy(), int(cut.sum())):
-        continues &= ~cut
-    likeness = 1 - distances(steady, 1)[:-1] / (2 * steady.var(axis=0).sum() + 1e-9)
-    ids = images.sample_id.to_numpy()
-    links = {"a": ids[:-1], "b": ids[1:], "kind": "sequence", "score": likeness.clip(0).round(2)}
-    return pd.DataFrame(links)[continues]
+    positions = order.positions[in_run]
+    frames = images.iloc[positions]
+    # A still picture between two frames starts a new series.
+    series = (order.series + (~in_run).cumsum())[in_run]
+    features = suppress_motion(describe_appearance(colour[positions]))
+
+    joins_next = series[1:] == series[:-1]
+    is_cut = find_video_cuts(features, series, _is_reframed(frames, thumbnails))[1:] & joins_next
+    if not _series_are_videos(series, frames.class_id.to_numpy(), int(is_cut.sum())):
+        joins_next &= ~is_cut
+
+    # The mean squared distance between two frames taken at random.
+    unrelated_distance = 2 * features.var(axis=0).sum() + 1e-9
+    similarity = 1 - lagged_distances(features, 1)[:-1] / unrelated_distance
+    ids = frames.sample_id.to_numpy()
+    links = {"a": ids[:-1], "b": ids[1:], "kind": "sequence", "score": similarity.clip(0).round(2)}
+    return pd.DataFrame(links)[joins_next]
 
 
-def _names_are_videos(series: np.ndarray, classes: np.ndarray, cuts: int) -> bool:
-    """Several named series with few cuts inside are one video each, unless they are the classes."""
-    count = len(set(series))
-    return count >= 3 and cuts <= 2 * count and count > len(set(classes))
+def _is_reframed(frames: pd.DataFrame, thumbnails: Thumbnails) -> np.ndarray:
+    """Return whether the resolution or the black border changes at each frame."""
+    borders = (measure_border(thumbnail.grey) for thumbnail in thumbnails.get(frames.sha.tolist()))
+    depths, outlines = map(np.array, zip(*borders, strict=True))
+    return find_framing_changes(depths, outlines, frames[["width", "height"]].to_numpy())
 
 
-def _in_runs(looks: np.ndarray, series: np.ndarray) -> np.ndarray:
-    starts = change_points(steadied(looks), series)
-    evidence, in_run = _Evidence(looks, starts), np.zeros(len(looks), dtype=bool)
-    for start, end in pairwise([*np.flatnonzero(starts), len(looks)]):
-        low, high = np.searchsorted(series, [series[start], series[start] + 1])
-        if high - low < _SPEAKS_FOR_ITSELF:
-            low, high = 0, len(looks)
-        slack, last = max(0, _CONTEXT - (end - start)), max(low, high - _CONTEXT)
-        firsts = {min(max(low, start - shift), last) for shift in (0, slack // 2, slack)}
-        in_run[start:end] = evidence.reaches(start, end, *_ALONE) or (
-            any(evidence.reaches(at, min(high, at + _CONTEXT), *_WITH_CONTEXT) for at in firsts)
-            and evidence.continuity(start, end) >= _LEAST_OWN_CONTINUITY
-        )
-    # A flash or a black frame must not break its video in two.
-    return binary_closing(np.pad(in_run, _ODD_FRAMES, "edge"), np.ones(_ODD_FRAMES + 1))[
-        _ODD_FRAMES:-_ODD_FRAMES
-    ]
+def _series_are_videos(series: np.ndarray, classes: np.ndarray, n_cuts: int) -> bool:
+    """Return whether each series of names is one video, so that cuts inside it are ignored.
 
-
-class _Evidence:
-    def __init__(self, looks: np.ndarray, starts: np.ndarray) -> None:
-        stretch = pd.Series(starts.cumsum())
-        self._next, *later = (
-            np.where(stretch == stretch.shift(-lag), distances(looks, lag), np.nan)
-            for lag in (1, *_LATER_LAGS)
-        )
-        # As a share of their sum, so that each frame has one vote, whatever its scale.
-        self._gain = (np.array(later) - self._next) / (np.array(later) + self._next + 1e-9)
-        far_lags = np.geomspace(min(30, len(looks) // 3), min(200, len(looks) // 2), 8).astype(int)
-        far = [distances(looks, lag) for lag in far_lags]
-        both_ways = np.array(far + [np.roll(d, lag) for d, lag in zip(far, far_lags, strict=True)])
-        self._is_close = (self._next < both_ways).sum(axis=0) >= 0.75 * np.isfinite(both_ways).sum(
-            0
-        )
-
-    def continuity(self, start: int, end: int) -> float:
-        """The share of frames closer to the next than to most distant ones. Pairs give half."""
-        has_next = np.isfinite(self._next[start:end])
-        return float(self._is_close[start:end][has_next].mean()) if has_next.any() else 0.0
-
-    def reaches(self, start: int, end: int, decay: float, continuity: float) -> bool:
-        """`decay` is how much closer the next frame is than later ones; chance is discounted."""
-        gains = self._gain[:, start:end]
-        if (frames := np.isfinite(gains[0]).sum()) < _FEWEST_FRAMES // 2:
-            return False
-        enough = np.nanmean(gains) - 0.4 / np.sqrt(frames) >= decay
-        return bool(enough) and self.continuity(start, end) >= continuity
+    That takes several series with few cuts, and more series than classes: else they may be classes.
+    """
+    n_series = len(set(series))
+    return (
+        n_series >= _MIN_NAMED_VIDEOS
+        and n_cuts <= _MAX_CUTS_PER_NAMED_VIDEO * n_series
+        and n_series > len(set(classes))
+    )

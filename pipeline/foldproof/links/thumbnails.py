@@ -1,4 +1,4 @@
-"""The small pictures that the scan keeps, so that no link needs a second decode."""
+"""The small pictures that the scan stores, so that finding links decodes no image again."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,38 +17,46 @@ COLOUR_SIDE = 24
 
 
 class Thumbnail(NamedTuple):
-    """The whole image, squeezed into a square: once in grey, and smaller in colour."""
+    """A whole image, squeezed into a square: once in grey, and smaller in colour."""
 
     grey: np.ndarray
     colour: np.ndarray
 
     @classmethod
     def of(cls, rgb: np.ndarray) -> Thumbnail:
-        return cls(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), shrunk(rgb, COLOUR_SIDE))
+        """Make the thumbnail of an image that has already been resized to [SIDE, SIDE, 3]."""
+        return cls(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), resize_square(rgb, COLOUR_SIDE))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Thumbnail:
+        return cls(
+            grey=np.ndarray((SIDE, SIDE), np.uint8, data),
+            colour=np.ndarray((COLOUR_SIDE, COLOUR_SIDE, 3), np.uint8, data, offset=SIDE * SIDE),
+        )
 
     def to_bytes(self) -> bytes:
         return self.grey.tobytes() + self.colour.tobytes()
 
 
 class Thumbnails:
+    """The thumbnails in a store, keyed by the hash of each image's file."""
+
     def __init__(self, store: Path, decoder_version: int) -> None:
         settings = [SIDE, COLOUR_SIDE, decoder_version, PIL.__version__]
         self.shelf = StoreTable(store, "thumbnails", settings)
 
-    def derived(self, kind: str, settings: object) -> StoreTable:
-        """A shelf for what is computed from these thumbnails."""
+    def derived_table(self, kind: str, settings: object) -> StoreTable:
+        """Open a table of the store for results that are computed from these thumbnails."""
         origin = [self.shelf.path.name, __version__, cv2.__version__]
         return StoreTable(self.shelf.path.parent, kind, [origin, settings])
 
     def get(self, shas: Iterable[str]) -> Iterator[Thumbnail]:
-        for value in self.shelf.get(shas):
-            if value is None:
+        """Yield the thumbnail of each hash. The scan must have stored them all."""
+        for data in self.shelf.get(shas):
+            if data is None:
                 raise InputError(f"{self.shelf.path} changed during this run. Run it again.")
-            yield Thumbnail(
-                np.ndarray((SIDE, SIDE), np.uint8, value),
-                np.ndarray((COLOUR_SIDE, COLOUR_SIDE, 3), np.uint8, value, SIDE * SIDE),
-            )
+            yield Thumbnail.from_bytes(data)
 
 
-def shrunk(image: np.ndarray, side: int) -> np.ndarray:
+def resize_square(image: np.ndarray, side: int) -> np.ndarray:
     return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)

@@ -1,166 +1,163 @@
-"""Whether two images are one picture: lay one on the other, and compare their fine detail."""
+"""Decide whether two images are one picture, by aligning them and comparing their fine detail."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from foldproof.links.thumbnails import SIDE, shrunk
+from foldproof.links.correlation import correlation_without_caption, full_correlation
+from foldproof.links.thumbnails import SIDE, resize_square
+from foldproof.links.warps import from_pixel_warp, to_pixel_warp
 
-_FINE, _LEAST_SCORE = 0.8, 0.85
+# The scales at which detail is compared, in pixels of the thumbnail.
+_FINE_SIGMA = 0.8
+_COARSE_SIGMA = 2 * _FINE_SIGMA
+_MIN_SCORE = 0.85
 # In a smooth picture, compression noise drowns the fine detail; coarser detail must then agree.
-_LEAST_NOISY_SCORE, _LEAST_COARSE_SCORE = 0.7, 0.94
+_MIN_NOISY_SCORE = 0.7
+_MIN_COARSE_SCORE = 0.94
+_MIN_SCORE_TO_RETRY = 0.3
+
 # Simple shapes on a plain ground coincide by chance: any two ellipses do, once aligned.
 # So images with few corners need a higher score, and those with hardly any must not have moved.
-_CORNER_STRENGTH, _RICH_CORNERS, _FEWEST_CORNERS = 0.1, 18, 7
-_LEAST_SIMPLE_SCORE, _LEAST_UNMOVED_SCORE, _MOST_SHIFT = 0.92, 0.98, 0.012
-_WORTH_A_SECOND_TRY, _WORTH_ALIGNING = 0.3, 0.6
-_CAPTION_SHARE = 0.22
+_MIN_CORNER_STRENGTH = 0.1
+_MANY_CORNERS = 18
+_FEW_CORNERS = 7
+_MIN_SIMPLE_SCORE = 0.92
+_MIN_UNMOVED_SCORE = 0.98
+_UNMOVED_TOLERANCE = 0.012
+
+# An alignment has failed if it correlates less, or stretches or shifts more than an edit would.
+_MIN_ALIGNMENT_CORRELATION = 0.6
+_MIN_STRETCH = 0.5
+_MAX_STRETCH = 1.4
+_MAX_SHIFT = 0.25
+
+_CONTRAST_WINDOW = (9, 9)
 
 
-class _Step(NamedTuple):
+class _AlignmentStep(NamedTuple):
+    """One resolution of an alignment: the `side` of the images, and the `margin` left out."""
+
     side: int
     margin: int
     iterations: int
 
 
-_QUICK = (_Step(32, 3, 10), _Step(48, 4, 6))
-_CAREFUL = (_Step(40, 8, 20), _Step(64, 12, 12))
+_QUICK_ALIGNMENT = (_AlignmentStep(32, 3, 10), _AlignmentStep(48, 4, 6))
+_CAREFUL_ALIGNMENT = (_AlignmentStep(40, 8, 20), _AlignmentStep(64, 12, 12))
 
 
 class Match(NamedTuple):
-    """A `doubtful` match is between simple shapes, and is believed only if it is no chain."""
+    """The verdict on a pair: the correlation of its detail, or 0 if it is no near-copy.
+
+    A `doubtful` match is between simple shapes, and counts only if few such matches form a chain.
+    """
 
     score: float = 0.0
     doubtful: bool = False
 
 
-def match(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_side: int) -> Match:
-    """Scores the correlation of their detail if `part` shows about that `view` of `whole`, or 0.
+def verify_pair(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_side: int) -> Match:
+    """Decide whether the grey thumbnail `part` shows roughly the window `view` of `whole`.
 
-    `native_side` is the smaller image's real size: enlarging it to a thumbnail added no detail.
+    `view` is a warp (see `warps.py`). `native_side` is the smaller image's real size: enlarging
+    it to a thumbnail added no detail.
     """
-    for steps in (_QUICK, _CAREFUL):
+    for steps in (_QUICK_ALIGNMENT, _CAREFUL_ALIGNMENT):
         if (warp := _align(whole, part, view, steps)) is None:
             break
-        images = _laid_over(whole, warp), part.astype(np.float32)
-        first, second = (_detail(image, _FINE) for image in images)
+        images = _cut_window(whole, warp), part.astype(np.float32)
+        first, second = (_extract_detail(image, _FINE_SIGMA) for image in images)
         score = float(correlation_without_caption(first, second, SIDE))
-        if score < _WORTH_A_SECOND_TRY:
+        if score < _MIN_SCORE_TO_RETRY:
             break
-        if score < _LEAST_NOISY_SCORE:
+        if score < _MIN_NOISY_SCORE:
             continue
-        if score < _LEAST_SCORE:
-            one, other = (_detail(image, 2 * _FINE) for image in images)
-            if correlation_without_caption(one, other, SIDE) < _LEAST_COARSE_SCORE:
-                continue
-        corners = _corners(first, second) * min(1, native_side / SIDE)
-        unmoved = np.abs(warp - np.eye(3)).max() <= _MOST_SHIFT
-        whole_score = _correlation(np.array([np.vdot(*pair) for pair in _products(first, second)]))
-        if corners >= _RICH_CORNERS or (unmoved and whole_score >= _LEAST_UNMOVED_SCORE):
+        if score < _MIN_SCORE and _coarse_score(*images) < _MIN_COARSE_SCORE:
+            continue
+        n_corners = _count_shared_corners(first, second) * min(1, native_side / SIDE)
+        if n_corners >= _MANY_CORNERS:
             return Match(score)
-        if corners >= _FEWEST_CORNERS and score >= _LEAST_SIMPLE_SCORE:
+        is_unmoved = np.abs(warp - np.eye(3)).max() <= _UNMOVED_TOLERANCE
+        if is_unmoved and full_correlation(first, second) >= _MIN_UNMOVED_SCORE:
+            return Match(score)
+        if n_corners >= _FEW_CORNERS and score >= _MIN_SIMPLE_SCORE:
             return Match(score, doubtful=True)
     return Match()
 
 
-def _laid_over(whole: np.ndarray, warp: np.ndarray) -> np.ndarray:
+def _align(
+    whole: np.ndarray, part: np.ndarray, warp: np.ndarray, steps: Sequence[_AlignmentStep]
+) -> np.ndarray | None:
+    """Refine `warp`, or return None if the images do not align.
+
+    Only the middle of `part` is used, since its margins may hold a border or a caption.
+    """
+    for side, margin, iterations in steps:
+        criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, iterations, 1e-3)
+        template = _prepare_for_alignment(part, side)[margin:-margin, margin:-margin]
+        image = _prepare_for_alignment(whole, side)
+        initial = to_pixel_warp(warp, side, margin)
+        try:
+            correlation, refined = cv2.findTransformECC(
+                template, image, initial, cv2.MOTION_AFFINE, criteria, None, 1
+            )
+        except cv2.error:  # how OpenCV says that the images do not converge
+            return None
+        if correlation < _MIN_ALIGNMENT_CORRELATION:
+            return None
+        warp = from_pixel_warp(refined, side, margin)
+    return warp if _is_plausible(warp) else None
+
+
+def _is_plausible(warp: np.ndarray) -> bool:
+    stretches = np.linalg.svd(warp[:2, :2], compute_uv=False)
+    shift = np.abs(warp[:2, 2]).max()
+    return stretches.min() > _MIN_STRETCH and stretches.max() < _MAX_STRETCH and shift < _MAX_SHIFT
+
+
+def _cut_window(image: np.ndarray, warp: np.ndarray) -> np.ndarray:
+    """Return the window that `warp` selects from a thumbnail, at the size of a thumbnail."""
     return cv2.warpAffine(
-        whole.astype(np.float32),
-        in_pixels(warp, SIDE, 0),
+        image.astype(np.float32),
+        to_pixel_warp(warp, SIDE, 0),
         (SIDE, SIDE),
         flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
 
 
-def _align(
-    whole: np.ndarray, part: np.ndarray, warp: np.ndarray, steps: Sequence[_Step]
-) -> np.ndarray | None:
-    """Refine `warp` on the middle of `part`; its margins may hold a border or a caption."""
-    for side, margin, iterations in steps:
-        criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, iterations, 1e-3)
-        template, image = (
-            _contrast(part, side)[margin:-margin, margin:-margin],
-            _contrast(whole, side),
-        )
-        try:
-            correlation, found = cv2.findTransformECC(
-                template,
-                image,
-                in_pixels(warp, side, margin),
-                cv2.MOTION_AFFINE,
-                criteria,
-                None,
-                1,
-            )
-        except cv2.error:  # how OpenCV says that the images do not converge
-            return None
-        if correlation < _WORTH_ALIGNING:
-            return None
-        warp = np.linalg.solve(_grid(side, 0), np.vstack([found, [0, 0, 1]]) @ _grid(side, margin))
-    stretches = np.linalg.svd(warp[:2, :2], compute_uv=False)
-    plausible = stretches.min() > 0.5 and stretches.max() < 1.4 and np.abs(warp[:2, 2]).max() < 0.25
-    return warp if plausible else None
+def _prepare_for_alignment(image: np.ndarray, side: int) -> np.ndarray:
+    """Shrink an image to `side`, band-pass filter it, and even out its contrast."""
+    small = resize_square(image, side).astype(np.float32)
+    band = cv2.GaussianBlur(small, (5, 5), 0.8) - cv2.blur(small, _CONTRAST_WINDOW)
+    return _divide_by_local_contrast(band, noise=3)
 
 
-@cache
-def _grid(side: int, margin: int) -> np.ndarray:
-    """From coordinates of -0.5 to 0.5 to the pixels of a square whose margin was cut off."""
-    centre = (side - 1) / 2 - margin
-    return np.array([[side, 0, centre], [0, side, centre], [0, 0, 1]])
-
-
-@cache
-def _from_grid(side: int, margin: int) -> np.ndarray:
-    return np.linalg.inv(_grid(side, margin))
-
-
-def in_pixels(warp: np.ndarray, side: int, margin: int) -> np.ndarray:
-    """One warp or many, as OpenCV takes them."""
-    return (_grid(side, 0) @ warp @ _from_grid(side, margin))[..., :2, :].astype(np.float32)
-
-
-def _evened(band: np.ndarray, noise: float) -> np.ndarray:
-    """Faint texture counts as much as a strong edge, so that a shared frame cannot decide."""
-    return band / np.sqrt(cv2.blur(band * band, (9, 9)) + noise**2)
-
-
-def _contrast(image: np.ndarray, side: int) -> np.ndarray:
-    small = shrunk(image, side).astype(np.float32)
-    return _evened(cv2.GaussianBlur(small, (5, 5), 0.8) - cv2.blur(small, (9, 9)), noise=3)
-
-
-def _detail(image: np.ndarray, scale: float) -> np.ndarray:
-    band = cv2.GaussianBlur(image, (0, 0), scale) - cv2.GaussianBlur(image, (0, 0), 2 * scale)
+def _extract_detail(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Return a thumbnail's difference of Gaussians, with even contrast and without its margins."""
+    band = cv2.GaussianBlur(image, (0, 0), sigma) - cv2.GaussianBlur(image, (0, 0), 2 * sigma)
     margin = SIDE // 10
-    return _evened(band, noise=1)[margin:-margin, margin:-margin]
+    return _divide_by_local_contrast(band, noise=1)[margin:-margin, margin:-margin]
 
 
-def _products(first: np.ndarray, second: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    return [(first, second), (first, first), (second, second)]
+def _divide_by_local_contrast(band: np.ndarray, noise: float) -> np.ndarray:
+    """Make faint texture count as much as a strong edge, so that a shared border cannot decide."""
+    return band / np.sqrt(cv2.blur(band * band, _CONTRAST_WINDOW) + noise**2)
 
 
-def _correlation(sums: np.ndarray) -> np.ndarray:
-    return sums[0] / np.sqrt(sums[1] * sums[2] + 1)
+def _coarse_score(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the correlation of the coarser detail of two aligned thumbnails."""
+    return correlation_without_caption(
+        _extract_detail(first, _COARSE_SIGMA), _extract_detail(second, _COARSE_SIGMA), SIDE
+    )
 
 
-def correlation_without_caption(first: np.ndarray, second: np.ndarray, side: int) -> np.ndarray:
-    """The best correlation, of one pair or of many, when any one band of rows may be left out."""
-    by_row = np.array([np.einsum("...j,...j->...", *pair) for pair in _products(first, second)])
-    running = np.zeros((*by_row.shape[:-1], by_row.shape[-1] + 1))
-    by_row.cumsum(axis=-1, dtype=np.float64, out=running[..., 1:])
-    rows = round(_CAPTION_SHARE * side)
-    bands = running[..., rows:] - running[..., :-rows]
-    return _correlation(running[..., -1:] - bands).max(axis=-1)
-
-
-def _corners(first: np.ndarray, second: np.ndarray) -> int:
-    """In how many places the detail that both images share has more than one direction."""
+def _count_shared_corners(first: np.ndarray, second: np.ndarray) -> int:
+    """Count the places where the detail that both images share has more than one direction."""
     shared = np.where(first * second > 0, (first + second) / 2, 0).astype(np.float32)
     strength = cv2.cornerMinEigenVal(shared, 5)
-    return int(
-        ((strength > _CORNER_STRENGTH) & (strength == cv2.dilate(strength, np.ones((7, 7))))).sum()
-    )
+    is_local_maximum = strength == cv2.dilate(strength, np.ones((7, 7)))
+    return int(((strength > _MIN_CORNER_STRENGTH) & is_local_maximum).sum())

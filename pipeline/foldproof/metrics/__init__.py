@@ -1,1 +1,1 @@
-"""Metrics: rows from prediction and truth, then aggregates of rows."""
+"""The one definition of each metric, and the bootstrap that gives scores their intervals."""

@@ -1,4 +1,4 @@
-"""Metrics of maps that give each pixel one of many classes."""
+"""Metrics of semantic segmentation, where a map gives each pixel one of many classes."""
 
 import numpy as np
 
@@ -6,25 +6,39 @@ from foldproof.data.annotations.masks import IGNORE_ID
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """[actual, predicted] pixels. The last column counts those that were given no class."""
-    codes = truth.astype(np.uint16) << 8 | predicted
-    counts = np.bincount(codes.ravel(), minlength=1 << 16).reshape(256, 256)
+    """Count the pixels of two 8-bit class maps, by actual class (rows) and predicted class.
+
+    An extra last column counts the pixels that were given no class.
+    """
+    pair_codes = truth.astype(np.uint16) << 8 | predicted
+    counts = np.bincount(pair_codes.ravel(), minlength=256 * 256).reshape(256, 256)
     return counts[:classes, [*range(classes), IGNORE_ID]]
 
 
 def class_counts(matrix: np.ndarray) -> np.ndarray:
-    """[2, classes]: each class's intersection and union."""
-    hits = matrix.diagonal()
-    return np.array([hits, matrix.sum(axis=1) + matrix.sum(axis=0)[:-1] - hits])
+    """Return [2, classes]: each class's intersection and union in a matrix from `confusion`."""
+    intersection = matrix.diagonal()
+    union = matrix.sum(axis=1) + matrix.sum(axis=0)[:-1] - intersection
+    return np.array([intersection, union])
 
 
 def class_iou(counts: np.ndarray) -> np.ndarray:
-    """NaN for a class that is neither there nor predicted."""
-    return counts[0] / np.where(counts[1] > 0, counts[1], np.nan)
+    """Return each class's IoU from `class_counts`: NaN if it is neither present nor predicted."""
+    intersection, union = counts
+    return intersection / np.where(union > 0, union, np.nan)
 
 
 def mean_class_iou(counts: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> float:
-    """`counts` is [rows, 2, classes]. Sum within each cell, average its classes, then the cells."""
-    sums = (np.tensordot(weights[cells == cell], counts[cells == cell], 1) for cell in set(cells))
-    means = [np.nanmean(class_iou(each)) for each in sums if each[1].any()]
-    return float(np.mean(means)) if means else 1.0
+    """Return the mIoU of rows with `weights`, whose `counts` are [rows, 2, classes].
+
+    `cells` numbers the sets of rows that are scored together, such as one domain. The counts are
+    summed within each cell; then its classes are averaged, and then the cells.
+    """
+    cell_means = []
+    for cell in set(cells):
+        in_cell = cells == cell
+        totals = np.tensordot(weights[in_cell], counts[in_cell], 1)
+        unions = totals[1]
+        if unions.any():
+            cell_means.append(np.nanmean(class_iou(totals)))
+    return float(np.mean(cell_means)) if cell_means else 1.0

@@ -1,120 +1,177 @@
-"""COCO's mAP. pycocotools matches the boxes; the average is taken here, where images have weights.
+"""COCO's mean average precision, with a weight for each image so that it can be bootstrapped.
 
-An image's matches are kept as text, so that scores.csv can give the score again: for each class
-`id:objects`, then for each detection `score/marks`, with one mark for each of the ten thresholds.
+pycocotools matches the boxes, and the precisions are averaged here. An image's matches are kept as
+text, from which scores.csv can give the score again. Its classes are separated by ";". Each is
+`class_id:n_objects`, and then `score/outcomes` for each detection, with one outcome for each of
+the ten IoU thresholds: 1 for a true positive, 0 for a false one, and - for an ignored one.
 """
 
 import contextlib
 import io
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 lazy from pycocotools.coco import COCO
 lazy from pycocotools.cocoeval import COCOeval
 
+# COCO's ranges of object area, in its order.
 SIZES = ("all", "small", "medium", "large")
-THRESHOLDS = 10
-_RECALLS = np.linspace(0, 1, 101)
-_FALSE, _TRUE, _IGNORED = "0", "1", "-"
+_N_THRESHOLDS = 10
+_RECALL_LEVELS = np.linspace(0, 1, 101)
+_FALSE_POSITIVE = "0"
+_TRUE_POSITIVE = "1"
+_IGNORED = "-"
+
+
+class _Detection(NamedTuple):
+    score: float
+    image: int
+    outcomes: str
 
 
 def match_boxes(
-    truths: Sequence[np.ndarray], answers: Sequence[np.ndarray], most: int
+    truths: Sequence[np.ndarray], predictions: Sequence[np.ndarray], max_detections: int
 ) -> list[dict[str, str]]:
-    """For each image, its matches by size of object.
+    """Match each image's predicted boxes to its objects, and return the text for each of `SIZES`.
 
-    A truth is corners, class, area and whether it is a crowd; with a negative area it is ignored.
-    An answer is corners, score and class.
+    A row of a truth starts with x_min, y_min, x_max, y_max, class id, area, and whether it is a
+    crowd; with a negative area it is ignored. A row of a prediction is corners, score and class id.
     """
-    found = []
     with contextlib.redirect_stdout(io.StringIO()):
         # One image at a time, so that only its own classes are walked through.
-        for truth, answer in zip(truths, answers, strict=True):
-            classes = sorted(
-                {*truth[:, 4].astype(int).tolist(), *answer[:, 5].astype(int).tolist()}
-            )
-            sides = [
-                [_entry(row, row[4], row[5]) | {"iscrowd": int(row[6])} for row in truth.tolist()],
-                [_entry(row, row[5], None) | {"score": row[4]} for row in answer.tolist()],
-            ]
-            sets = [COCO(), COCO()]
-            for coco, entries in zip(sets, sides, strict=True):
-                coco.dataset = {
-                    "images": [{"id": 1}],
-                    "categories": [{"id": number} for number in classes],
-                    "annotations": [each | {"id": n} for n, each in enumerate(entries, 1)],
-                }
-                coco.createIndex()
-            evaluation = COCOeval(*sets, "bbox")
-            evaluation.params.maxDets = [most]
-            evaluation.evaluate()
-            texts = [_as_text(each) for each in evaluation.evalImgs]
-            found.append({size: ";".join(texts[at :: len(SIZES)]) for at, size in enumerate(SIZES)})
-    return found
+        return [
+            _match_image(truth, prediction, max_detections)
+            for truth, prediction in zip(truths, predictions, strict=True)
+        ]
 
 
-def _entry(row: list[float], class_id: float, area: float | None) -> dict[str, object]:
-    width, height = row[2] - row[0], row[3] - row[1]
+def _match_image(truth: np.ndarray, prediction: np.ndarray, max_detections: int) -> dict[str, str]:
+    objects = [
+        _coco_annotation(corners, class_id) | {"area": area, "iscrowd": int(is_crowd)}
+        for *corners, class_id, area, is_crowd in truth[:, :7].tolist()
+    ]
+    detections = [
+        _coco_annotation(corners, class_id) | {"score": score}
+        for *corners, score, class_id in prediction.tolist()
+    ]
+    class_ids = sorted({annotation["category_id"] for annotation in objects + detections})
+    evaluation = COCOeval(
+        _coco_dataset(objects, class_ids), _coco_dataset(detections, class_ids), "bbox"
+    )
+    evaluation.params.maxDets = [max_detections]
+    evaluation.evaluate()
+    # There is one result for each class and size, and the size changes fastest.
+    texts = [_format_matches(result) for result in evaluation.evalImgs]
+    return {size: ";".join(texts[offset :: len(SIZES)]) for offset, size in enumerate(SIZES)}
+
+
+def _coco_annotation(corners: list[float], class_id: float) -> dict[str, Any]:
+    x_min, y_min, x_max, y_max = corners
+    width, height = x_max - x_min, y_max - y_min
     return {
         "image_id": 1,
         "category_id": int(class_id),
-        "bbox": [*row[:2], width, height],
-        "area": width * height if area is None else area,
+        "bbox": [x_min, y_min, width, height],
+        "area": width * height,
     }
 
 
-def _as_text(result: dict[str, np.ndarray]) -> str:
-    marks = np.where(result["dtIgnore"], _IGNORED, np.where(result["dtMatches"], _TRUE, _FALSE))
-    pairs = zip(result["dtScores"], marks.T, strict=True)
-    objects = np.count_nonzero(result["gtIgnore"] == 0)
-    return " ".join(
-        [f"{result['category_id']}:{objects}", *(f"{s!r}/{''.join(m)}" for s, m in pairs)]
-    )
+def _coco_dataset(annotations: list[dict[str, Any]], class_ids: list[int]) -> COCO:
+    """Return a COCO dataset of one image."""
+    coco = COCO()
+    coco.dataset = {
+        "images": [{"id": 1}],
+        "categories": [{"id": class_id} for class_id in class_ids],
+        "annotations": [
+            annotation | {"id": number} for number, annotation in enumerate(annotations, 1)
+        ],
+    }
+    coco.createIndex()
+    return coco
+
+
+def _format_matches(result: dict[str, np.ndarray]) -> str:
+    """Write pycocotools' result for one image, class and size as text."""
+    matched = np.where(result["dtMatches"], _TRUE_POSITIVE, _FALSE_POSITIVE)
+    outcomes = np.where(result["dtIgnore"], _IGNORED, matched)
+    detections = [
+        f"{score!r}/{''.join(by_threshold)}"
+        for score, by_threshold in zip(result["dtScores"], outcomes.T, strict=True)
+    ]
+    n_objects = np.count_nonzero(result["gtIgnore"] == 0)
+    return " ".join([f"{result['category_id']}:{n_objects}", *detections])
 
 
 def precisions(matches: Sequence[str]) -> Callable[[np.ndarray], dict[int, np.ndarray]]:
-    """Given each image's weight: for each class with objects, its AP at each threshold.
+    """Parse each image's matches, and return a function from image weights to average precisions.
 
-    Equal scores rank in the order of the images.
+    That function returns, for each class with objects, its AP at each IoU threshold. Equal scores
+    rank in the order of the images.
     """
-    objects: dict[int, list[tuple[int, int]]] = {}
-    detections: dict[int, list[tuple[float, int, str]]] = {}
+    curves = _parse_matches(matches)
+
+    def average_precisions(weights: np.ndarray) -> dict[int, np.ndarray]:
+        by_class = {class_id: curve.areas(weights) for class_id, curve in curves.items()}
+        return {class_id: areas for class_id, areas in by_class.items() if areas is not None}
+
+    return average_precisions
+
+
+def _parse_matches(matches: Sequence[str]) -> dict[int, _PrecisionRecallCurves]:
+    """Return the curves of each class that the images' matches mention, by ascending class id."""
+    object_counts: dict[int, list[tuple[int, int]]] = {}
+    detections: dict[int, list[_Detection]] = {}
     for image, text in enumerate(matches):
-        for head, *rest in map(str.split, filter(None, text.split(";"))):
-            class_id, count = map(int, head.split(":"))
-            objects.setdefault(class_id, []).append((image, count))
-            pairs = (each.split("/") for each in rest)
-            detections.setdefault(class_id, []).extend((-float(s), image, m) for s, m in pairs)
-    curves = {number: _Curves(objects[number], detections[number]) for number in sorted(objects)}
-    return lambda weights: {
-        number: ap for number, each in curves.items() if (ap := each.areas(weights)) is not None
+        for class_text in filter(None, text.split(";")):
+            header, *detection_texts = class_text.split()
+            class_id, n_objects = map(int, header.split(":"))
+            object_counts.setdefault(class_id, []).append((image, n_objects))
+            class_detections = detections.setdefault(class_id, [])
+            for detection_text in detection_texts:
+                score, outcomes = detection_text.split("/")
+                class_detections.append(_Detection(float(score), image, outcomes))
+    return {
+        class_id: _PrecisionRecallCurves(object_counts[class_id], detections[class_id])
+        for class_id in sorted(object_counts)
     }
 
 
-class _Curves:
-    """One class's precision and recall, which change at true detections alone."""
+class _PrecisionRecallCurves:
+    """One class's curve at each IoU threshold, from (image, n_objects) pairs and its detections.
 
-    def __init__(
-        self, objects: list[tuple[int, int]], ranked: list[tuple[float, int, str]]
-    ) -> None:
-        self._homes, self._counts = np.array(objects).T
-        ranked.sort(key=lambda each: each[:2])
-        self._images = np.array([image for _, image, _ in ranked], int)
-        marks = np.array([list(each) for _, _, each in ranked], str).reshape(-1, THRESHOLDS).T
-        self._true = [np.flatnonzero(each == _TRUE) for each in marks]
-        self._ignored = [np.flatnonzero(each == _IGNORED) for each in marks]
-        self._ignored_before = list(map(np.searchsorted, self._ignored, self._true, strict=True))
+    An interpolated curve changes only at true positives, so it is evaluated only there.
+    """
 
-    def areas(self, weights: np.ndarray) -> np.ndarray | None:
-        if not (objects := weights[self._homes] @ self._counts):
+    def __init__(self, object_counts: list[tuple[int, int]], detections: list[_Detection]) -> None:
+        self._object_images, self._object_counts = np.array(object_counts).T
+        ranked = sorted(detections, key=lambda detection: (-detection.score, detection.image))
+        self._detection_images = np.array([detection.image for detection in ranked], int)
+        outcomes = np.array([list(detection.outcomes) for detection in ranked], str)
+        by_threshold = outcomes.reshape(-1, _N_THRESHOLDS).T
+        self._true_ranks = [np.flatnonzero(row == _TRUE_POSITIVE) for row in by_threshold]
+        self._ignored_ranks = [np.flatnonzero(row == _IGNORED) for row in by_threshold]
+        # For each true positive, how many ignored detections rank before it.
+        self._n_ignored_before = list(
+            map(np.searchsorted, self._ignored_ranks, self._true_ranks, strict=True)
+        )
+
+    def areas(self, image_weights: np.ndarray) -> np.ndarray | None:
+        """Return the average precision at each threshold, or None if no object has any weight."""
+        n_objects = image_weights[self._object_images] @ self._object_counts
+        if not n_objects:
             return None
-        own = weights[self._images]
-        seen, found = own.cumsum(), []
-        for true, ignored, before in zip(
-            self._true, self._ignored, self._ignored_before, strict=True
+        weights = image_weights[self._detection_images]
+        cumulative = weights.cumsum()
+        areas = []
+        for true_ranks, ignored_ranks, n_ignored_before in zip(
+            self._true_ranks, self._ignored_ranks, self._n_ignored_before, strict=True
         ):
-            hits = own[true].cumsum()
-            counted = seen[true] - np.append(0, own[ignored].cumsum())[before]
-            envelope = np.maximum.accumulate(np.append(hits / np.maximum(counted, 1e-12), 0)[::-1])
-            found.append(envelope[::-1][np.searchsorted(hits / objects, _RECALLS)].mean())
-        return np.array(found)
+            true_positives = weights[true_ranks].cumsum()
+            ignored = np.append(0, weights[ignored_ranks].cumsum())[n_ignored_before]
+            precision = true_positives / np.maximum(cumulative[true_ranks] - ignored, 1e-12)
+            recall = true_positives / n_objects
+            # The best precision at this recall or a higher one, and 0 beyond the last.
+            interpolated = np.maximum.accumulate(np.append(precision, 0)[::-1])[::-1]
+            areas.append(interpolated[np.searchsorted(recall, _RECALL_LEVELS)].mean())
+        return np.array(areas)

@@ -1,4 +1,4 @@
-"""Metrics of episodes."""
+"""Metrics of few-shot segmentation, from a table of each episode's class and pixel counts."""
 
 from collections.abc import Callable
 
@@ -7,31 +7,37 @@ import pandas as pd
 
 from foldproof.metrics.summary import mean_over_domains
 
-_RUN = ["seed", "episode_seed", "fold"]
+# A run is the episodes that agree in those of these columns that the table has.
+_RUN_COLUMNS = ["seed", "episode_seed", "fold"]
 
 
 def mean_iou(rows: pd.DataFrame) -> Callable[[np.ndarray], float]:
-    """Given each row's weight: sum by class, divide, then average over classes, then over runs.
+    """Return a function that computes the mIoU from each row's weight.
 
-    A class with an empty union has no IoU and is left out. If all are so, all agree: 1.
+    It sums the pixels of each class in each run, divides, and averages over classes and then over
+    runs. A class with an empty union has no IoU and is left out; if all are, the score is 1.
     """
-    runs = [column for column in _RUN if column in rows]
-    cell = rows.groupby([*runs, "class_name"]).ngroup().to_numpy()
-    run_of_cell = rows.groupby(runs).ngroup().groupby(cell).first().to_numpy()
-    overlaps, unions = rows.tp.to_numpy(float), (rows.tp + rows.fp + rows.fn).to_numpy(float)
+    run_columns = [column for column in _RUN_COLUMNS if column in rows]
+    # A cell is one class in one run.
+    cell_of_row = rows.groupby([*run_columns, "class_name"]).ngroup().to_numpy()
+    run_of_cell = rows.groupby(run_columns).ngroup().groupby(cell_of_row).first().to_numpy()
+    row_intersections = rows.tp.to_numpy(float)
+    row_unions = (rows.tp + rows.fp + rows.fn).to_numpy(float)
 
     def statistic(weights: np.ndarray) -> float:
-        overlap, union = np.bincount(cell, overlaps * weights), np.bincount(cell, unions * weights)
-        if not (defined := union > 0).any():
+        intersections = np.bincount(cell_of_row, row_intersections * weights)
+        unions = np.bincount(cell_of_row, row_unions * weights)
+        has_iou = unions > 0
+        if not has_iou.any():
             return 1.0
-        return mean_over_domains(overlap[defined] / union[defined], run_of_cell[defined])
+        return mean_over_domains(intersections[has_iou] / unions[has_iou], run_of_cell[has_iou])
 
     return statistic
 
 
 def foreground_background_iou(rows: pd.DataFrame) -> float:
-    """FB-IoU: mIoU with foreground and background as the only classes."""
-    both = pd.concat(
-        [rows.assign(class_name=1), rows.assign(class_name=0, tp=rows.tn)], ignore_index=True
-    )
+    """Return the FB-IoU: the mIoU with foreground and background as the only classes."""
+    foreground = rows.assign(class_name=1)
+    background = rows.assign(class_name=0, tp=rows.tn)
+    both = pd.concat([foreground, background], ignore_index=True)
     return mean_iou(both)(np.ones(len(both)))

@@ -1,32 +1,38 @@
-"""Small steps that every family of metrics takes from rows to metrics/<benchmark>.json."""
+"""Average and round scores, in the same way for every task."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+# The decimals that stored scores keep: few enough that rounding noise never shows in a diff.
 DIGITS = 6
 
 
 def rounded(value: Any) -> Any:
-    """Nested plain numbers, short enough that rounding noise never shows in a diff."""
+    """Return `value` with plain Python numbers rounded to `DIGITS`, also in nested dicts."""
     if isinstance(value, dict):
         return {key: rounded(inner) for key, inner in value.items()}
-    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        value = value.item()
     return round(value, DIGITS) if isinstance(value, float) else value
 
 
 def mean_over_domains(
     values: np.ndarray, domains: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
-    """The mean of each domain's mean, so that a large domain counts no more than a small one."""
+    """Return the mean of the domains' means, so a large domain counts no more than a small one.
+
+    `domains` numbers each value's domain from 0. A domain without any weight is left out.
+    """
     weights = np.ones(len(values)) if weights is None else weights
-    totals, sizes = np.bincount(domains, values * weights), np.bincount(domains, weights)
+    totals = np.bincount(domains, values * weights)
+    sizes = np.bincount(domains, weights)
     return float((totals[sizes > 0] / sizes[sizes > 0]).mean())
 
 
 def spread_over_seeds(values: Sequence[float]) -> dict[str, float]:
-    """The standard error of the mean, where training was repeated."""
+    """Return the `standard_error` of the seeds' mean score, or nothing for a single seed."""
     if len(values) < 2:
         return {}
     return {"standard_error": float(np.std(values, ddof=1) / np.sqrt(len(values)))}

@@ -1,4 +1,4 @@
-"""Running chunks of work on the Dask cluster that FOLDPROOF_SCHEDULER names."""
+"""Run chunks of work on the Dask cluster that FOLDPROOF_SCHEDULER names."""
 
 import logging
 import pickle
@@ -24,14 +24,15 @@ _LIBRARIES = ("numpy", "opencv-python-headless", "pillow", "torch", "transformer
 
 
 class WorkerPool(NamedTuple):
-    """`submit(work, chunk)` gives a future, and `size()` how many can run at once."""
+    """Runs chunks: `submit(work, chunk)` returns a future, and `size()` the number of workers."""
 
     submit: Callable[..., Any]
     size: Callable[[], int]
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[WorkerPool]:
+def dask_pool(address: str) -> Iterator[WorkerPool]:
+    """Yield the workers of the scheduler at `address`, and explain any failure of the cluster."""
     setting = f"FOLDPROOF_SCHEDULER={address}"
     if find_spec("distributed") is None:
         raise InputError(
@@ -50,10 +51,11 @@ def cluster(address: str) -> Iterator[WorkerPool]:
 
     def submit(work: Callable[[Any], Any], chunk: Any) -> Any:
         # As bytes, so that the scheduler need not import what the work does.
-        return client.submit(_run, _versions(), cloudpickle.dumps((work, chunk)), pure=False)
+        job = cloudpickle.dumps((work, chunk))
+        return client.submit(_run_job, _installed_versions(), job, pure=False)
 
     def size() -> int:
-        """Asked anew each time, since workers come and go."""
+        """Count the workers' threads anew each time, since workers come and go."""
         if client.status != "running":
             raise CommClosedError
         return max(1, sum(client.nthreads().values()))
@@ -75,11 +77,13 @@ def cluster(address: str) -> Iterator[WorkerPool]:
         client.close()
 
 
-def _run(expected: dict[str, str], job: bytes) -> Any:
-    for name, found in _versions().items():
-        if expected.get(name, found) != found:
+def _run_job(expected_versions: dict[str, str], job: bytes) -> Any:
+    """Run a pickled job on a worker, if its libraries have the same versions as the caller's."""
+    for name, version in _installed_versions().items():
+        expected = expected_versions.get(name, version)
+        if expected != version:
             raise InputError(
-                f"Expected {name} {expected[name]} on every Dask worker, as here, found {found}. "
+                f"Expected {name} {expected} on every Dask worker, as here, found {version}. "
                 "Install the same versions on all machines."
             )
     work, chunk = pickle.loads(job)
@@ -87,6 +91,10 @@ def _run(expected: dict[str, str], job: bytes) -> Any:
 
 
 @cache
-def _versions() -> dict[str, str]:
-    installed = {name: each.version for name in _LIBRARIES for each in distributions(name=name)}
-    return {"foldproof": __version__, **installed}
+def _installed_versions() -> dict[str, str]:
+    libraries = {
+        name: distribution.version
+        for name in _LIBRARIES
+        for distribution in distributions(name=name)
+    }
+    return {"foldproof": __version__, **libraries}

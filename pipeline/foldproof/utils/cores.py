@@ -1,4 +1,4 @@
-"""How many cores this process may use, and holding native libraries to that."""
+"""Count the cores that this process may use, and limit the threads of native libraries."""
 
 import sys
 from collections.abc import Iterator
@@ -9,19 +9,24 @@ lazy from threadpoolctl import ThreadpoolController
 
 
 def usable_cores() -> int:
-    """The fewest that the machine, the affinity, the cgroup and LOKY_MAX_CPU_COUNT allow."""
+    """Return the fewest cores that the machine, affinity, cgroup and LOKY_MAX_CPU_COUNT allow."""
     return joblib.cpu_count()
 
 
 @contextmanager
-def native_threads(most: int) -> Iterator[None]:
-    """BLAS, OpenMP and OpenCV size their pools by the machine, whatever a container's quota."""
-    with ExitStack() as undo:
+def native_threads(limit: int) -> Iterator[None]:
+    """Hold BLAS, OpenMP and OpenCV to at most `limit` threads inside the block.
+
+    They size their pools by the machine, whatever a container's quota.
+    """
+    with ExitStack() as restore:
         for pool in ThreadpoolController().lib_controllers:
-            if (before := pool.num_threads or 0) > most:
-                undo.callback(pool.set_num_threads, before)
-                pool.set_num_threads(most)
-        if (cv2 := sys.modules.get("cv2")) and (before := cv2.getNumThreads()) > most:
-            undo.callback(cv2.setNumThreads, before)
-            cv2.setNumThreads(most)
+            previous = pool.num_threads or 0
+            if previous > limit:
+                restore.callback(pool.set_num_threads, previous)
+                pool.set_num_threads(limit)
+        cv2 = sys.modules.get("cv2")
+        if cv2 and cv2.getNumThreads() > limit:
+            restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(limit)
         yield

@@ -1,7 +1,9 @@
-"""Failures that reach the user as a message and an exit status, without a traceback."""
+"""The errors that reach the user as a message and an exit status, without a traceback."""
 
 
 class FoldproofError(Exception):
+    """The base of every error whose message is written for the user."""
+
     exit_status = 2
 
 
@@ -10,10 +12,13 @@ class InputError(FoldproofError):
 
 
 class CheckError(FoldproofError):
-    """A leak, or a file that is not what its hash says."""
+    """A check failed: a split leaks, or a file does not match its hash."""
 
     exit_status = 1
 
 
 class UnreadableError(Exception):
-    """A sample's file is of no use. The text goes into manifests, so it never quotes a library."""
+    """A sample's file cannot be read.
+
+    The message goes into manifests, so it never quotes a library, whose wording may change.
+    """

@@ -1,4 +1,4 @@
-"""Reading and writing foldproof's own files."""
+"""Read and write foldproof's own files, so that an interrupted run leaves nothing half done."""
 
 import json
 import os
@@ -10,11 +10,14 @@ from typing import Any
 
 from foldproof.utils.errors import InputError
 
+# The version of the file formats, which every JSON file records under the key `format`.
 FORMAT = 1
+# The suffix of files and folders that are still being written.
 PARTIAL = ".partial"
 
 
 def read_text(path: Path) -> str:
+    """Read UTF-8 text, with or without a byte order mark."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -27,22 +30,23 @@ def read_text(path: Path) -> str:
 def write_text(path: Path, text: str) -> None:
     """Replace `path` in one step, so that an interrupted run never leaves half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
     try:
-        with partial.open("w", encoding="utf-8", newline="\n") as file:
+        with temporary.open("w", encoding="utf-8", newline="\n") as file:
             file.write(text)
             # Else a power cut could leave the new name on an empty file.
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        temporary.replace(path)
     except OSError as error:
         error.filename = str(path)
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: dict[str, Any], indent: int | None = 2) -> None:
+    """Write `content` as JSON, together with the version of the format."""
     text = json.dumps(
         {"format": FORMAT, **content}, indent=indent, ensure_ascii=False, allow_nan=False
     )
@@ -50,7 +54,7 @@ def write_json(path: Path, content: dict[str, Any], indent: int | None = 2) -> N
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """The content that `write_json` was given."""
+    """Return the content that `write_json` wrote. Raise if it is damaged or of a newer format."""
     try:
         content = json.loads(read_text(path))
         version = int(content.pop("format"))
@@ -68,9 +72,10 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def add_lines(path: Path, lines: list[str]) -> None:
-    text = read_text(path) if path.exists() else ""
-    if missing := [line for line in lines if line not in text.splitlines()]:
-        write_text(path, "\n".join([*text.splitlines(), *missing]) + "\n")
+    """Append those of `lines` that a text file lacks, creating it if necessary."""
+    existing = read_text(path).splitlines() if path.exists() else []
+    if missing := [line for line in lines if line not in existing]:
+        write_text(path, "\n".join([*existing, *missing]) + "\n")
 
 
 @contextmanager
@@ -91,18 +96,19 @@ def scratch_folder(beside: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
-    """A new folder to fill, which takes the place of `folder` only if all goes well."""
+    """Yield an empty folder whose contents replace those of `folder` if the block succeeds."""
     folder = folder.resolve()
     with scratch_folder(folder) as scratch:
-        (fresh := scratch / "new").mkdir()
-        yield fresh
+        replacement = scratch / "new"
+        replacement.mkdir()
+        yield replacement
         if not folder.exists():
-            fresh.rename(folder)
+            replacement.rename(folder)
             return
         # The folder itself stays: it may be someone's working directory.
         for path in folder.iterdir():
             path.rename(scratch / f"old-{path.name}")
-        for path in fresh.iterdir():
+        for path in replacement.iterdir():
             path.rename(folder / path.name)
 
 

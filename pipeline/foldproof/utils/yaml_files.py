@@ -1,4 +1,4 @@
-"""YAML 1.2, as DVC reads it (a class called `no` stays text), with comments kept."""
+"""Read and write YAML 1.2, as DVC does (a class called `no` stays text), and keep its comments."""
 
 import io
 from pathlib import Path
@@ -11,7 +11,7 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text, write_text
 
 
-def _yaml() -> YAML:
+def _round_trip_yaml() -> YAML:
     yaml = YAML()
     yaml.preserve_quotes = True
     yaml.width = 4096
@@ -20,10 +20,12 @@ def _yaml() -> YAML:
 
 
 def parse_yaml(text: str, where: object) -> Any:
+    """Parse YAML text. `where` names its origin in the error message."""
     try:
-        return _yaml().load(text)
+        return _round_trip_yaml().load(text)
     except YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", error)
         line = f", line {mark.line + 1}" if mark else ""
         raise InputError(
             f"{where}{line}: expected valid YAML, but: {problem}. Check the indentation, and put "
@@ -32,7 +34,7 @@ def parse_yaml(text: str, where: object) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
-    """The file's mapping, which keeps its comments when written again."""
+    """Return the file's mapping, which keeps its comments when written again."""
     content = parse_yaml(read_text(path), path)
     if not isinstance(content, dict | None):
         raise InputError(f"{path}: expected `key: value` lines, found {type(content).__name__}.")
@@ -40,6 +42,6 @@ def read_yaml(path: Path) -> Any:
 
 
 def write_yaml(path: Path, content: Any) -> None:
-    text = io.StringIO()
-    _yaml().dump(content, text)
-    write_text(path, text.getvalue())
+    buffer = io.StringIO()
+    _round_trip_yaml().dump(content, buffer)
+    write_text(path, buffer.getvalue())

@@ -1,0 +1,70 @@
+"""Describe a frame's overall appearance as a feature vector that changes slowly within a video."""
+
+import numpy as np
+
+from foldproof.links.thumbnails import COLOUR_SIDE
+
+_LAYOUT_SIDE = 8
+_N_COMPONENTS = 40
+# Three bits for each of red, green and blue.
+_N_BINS = 512
+# How many of the raw features describe the layout, the histogram and the tint.
+_BLOCK_WIDTHS = (3 * _LAYOUT_SIDE**2, _N_BINS, 10)
+_CHUNK_SIZE = 256
+# Larger steps between consecutive frames may be cuts.
+_ORDINARY_STEP_QUANTILE = 0.9
+
+
+def describe_appearance(colour: np.ndarray) -> np.ndarray:
+    """Return [frames, components] features of colour thumbnails [frames, side, side, 3].
+
+    They are the principal components of layout, colour histogram and tint, weighted equally.
+    """
+    features = np.empty((len(colour), sum(_BLOCK_WIDTHS)), dtype=np.float32)
+    for start in range(0, len(colour), _CHUNK_SIZE):
+        chunk = slice(start, start + _CHUNK_SIZE)
+        features[chunk] = _raw_features(colour[chunk])
+    for block in np.split(features, np.cumsum(_BLOCK_WIDTHS)[:-1], axis=1):
+        block -= block.mean(axis=0)
+        # The floor keeps the tint of grey images, which is only noise, from being blown up.
+        block /= np.sqrt(block.var(axis=0).sum() + 1e-3)
+    _, eigenvectors = np.linalg.eigh(features.T @ features)
+    return features @ eigenvectors[:, -_N_COMPONENTS:]
+
+
+def _raw_features(colour: np.ndarray) -> np.ndarray:
+    """Return each thumbnail's layout, colour histogram and tint, side by side."""
+    n_frames = len(colour)
+    # Layout: the mean colour of each cell of a coarse grid.
+    cell_side = COLOUR_SIDE // _LAYOUT_SIDE
+    strips = colour.reshape(n_frames, _LAYOUT_SIDE, cell_side, COLOUR_SIDE, 3)
+    row_sums = strips.sum(axis=2, dtype=np.float32)
+    cell_sums = np.sum([row_sums[:, :, offset::cell_side] for offset in range(cell_side)], axis=0)
+    layout = cell_sums.reshape(n_frames, -1) / cell_side**2 / 255
+
+    channels = np.moveaxis(colour.reshape(n_frames, -1, 3), -1, 0).astype(np.int16, order="C")
+    red, green, blue = channels
+    bins = (red >> 5 << 6) + (green >> 5 << 3) + (blue >> 5)
+    histogram = np.array([np.bincount(row, minlength=_N_BINS) for row in bins], dtype=np.float32)
+
+    # Tint: five quantiles of red / green and of blue / green. The offset steadies dark pixels.
+    lifted = channels + np.float32(8)
+    ratios = np.sort(lifted[::2] / lifted[1])
+    quantiles = ratios[..., (np.arange(1, 10, 2) * COLOUR_SIDE**2) // 10]
+    return np.hstack([layout, np.sqrt(histogram / COLOUR_SIDE**2), *np.log(quantiles)])
+
+
+def suppress_motion(features: np.ndarray) -> np.ndarray:
+    """Shrink the directions in which consecutive frames differ, leaving what marks their video."""
+    steps = np.diff(features, axis=0).astype(np.float64)
+    lengths = np.square(steps).sum(axis=1)
+    ordinary = steps[lengths <= np.quantile(lengths, _ORDINARY_STEP_QUANTILE)]
+    variances, directions = np.linalg.eigh(ordinary.T @ ordinary / len(ordinary))
+    return features @ directions / np.sqrt(variances + variances.mean() + 1e-9)
+
+
+def lagged_distances(features: np.ndarray, lag: int) -> np.ndarray:
+    """Return the squared distance from each frame to the one `lag` later, or NaN past the end."""
+    distances = np.full(len(features), np.nan)
+    distances[:-lag] = np.square(features[lag:] - features[:-lag]).sum(axis=1)
+    return distances
