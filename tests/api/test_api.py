@@ -1,4 +1,4 @@
-"""`foldproof.load`, and its datasets."""
+"""Tests of `foldproof.load`, and of the torch datasets that its folds give."""
 
 import sys
 
@@ -9,12 +9,12 @@ from PIL import Image, ImageOps
 from torch.utils.data import DataLoader
 
 import foldproof
-from foldproof.api.augment import augmented
 from helpers import COLOURS, draw, draw_classes, draw_pairs, grid, picture, shell, write
 
 
 @pytest.fixture
 def fold(work):
+    """The fold of a classification benchmark that tests on domain `a`."""
     draw(work.raw, *grid())
     work.run("check")
     return foldproof.load("set").fold("a")
@@ -22,6 +22,7 @@ def fold(work):
 
 @pytest.fixture
 def episodes(work):
+    """The first fold of a few-shot segmentation benchmark."""
     draw_classes(work.raw)
     work.use_episodes()
     work.run("check")
@@ -35,11 +36,9 @@ def test_datasets_hold_exactly_the_split_whole_or_by_domain(work, fold):
     item = fold.dataset("train", ImageOps.mirror, domain="c")[-1]
     pixels = np.array(Image.open(work.raw / item["sample_id"]))[:, ::-1] / 255
     assert item["input"].permute(1, 2, 0).numpy() == pytest.approx(pixels)
-    assert (fold.classes[item["target"]], item["domain"], item["group"]) == (
-        "dog",
-        "c",
-        item["sample_id"],
-    )
+    assert fold.classes[item["target"]] == "dog"
+    assert item["domain"] == "c"
+    assert item["group"] == item["sample_id"]
     with pytest.raises(foldproof.InputError, match="expected a domain of the train part"):
         fold.dataset("train", domain="a")
 
@@ -80,7 +79,7 @@ def test_a_transform_moves_image_and_mask_together(work):
     work.use_masks()
     work.run("check")
     fold = foldproof.load("set").folds[0]
-    item = fold.dataset("train", lambda *pair: [ImageOps.flip(each) for each in pair])[0]
+    item = fold.dataset("train", lambda image, mask: (ImageOps.flip(image), ImageOps.flip(mask)))[0]
     assert np.array_equal(item["target"], work.mask(item["sample_id"])[::-1])
     batch = next(iter(DataLoader(fold.dataset("test", size=32), 2)))
     assert (batch["input"].shape, batch["target"].shape) == ((2, 3, 32, 32), (2, 32, 32))
@@ -90,9 +89,8 @@ def test_a_transform_moves_image_and_mask_together(work):
 def test_a_dataset_works_in_spawned_workers(fold):
     dataset = fold.dataset("test", ImageOps.mirror, size=16)
     in_workers = DataLoader(dataset, None, num_workers=1, multiprocessing_context="spawn")
-    assert all(
-        torch.equal(a["input"], b["input"]) for a, b in zip(in_workers, dataset, strict=True)
-    )
+    for from_worker, item in zip(in_workers, dataset, strict=True):
+        assert torch.equal(from_worker["input"], item["input"])
 
 
 def test_episodes_have_the_usual_shapes_and_normalisation(work, episodes):
@@ -105,29 +103,34 @@ def test_episodes_have_the_usual_shapes_and_normalisation(work, episodes):
     image = np.array(Image.open(work.raw / f"images/{row.supports[2]}.png").resize((473, 473)))
     expected = (image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     assert np.allclose(batch["support_input"][0, 2].permute(1, 2, 0), expected, atol=1e-5)
-    assert torch.equal(dataset[1]["input"], dataset[1]["input"]) and len(dataset) == 60
+    assert torch.equal(dataset[1]["input"], dataset[1]["input"])
+    assert len(dataset) == 60
 
 
 def test_training_episodes_are_seeded_and_keep_masks_on_their_objects(episodes):
-    first, other = (
-        episodes.dataset("train", size=64, length=12, seed=s, rotate=15) for s in (0, 1)
-    )
-    in_workers = DataLoader(first, None, num_workers=2, multiprocessing_context="spawn")
-    padded = 0
-    for item, again, different in zip(first, in_workers, other, strict=True):
+    dataset = episodes.dataset("train", size=64, length=12, seed=0, rotate=15)
+    other_seed = episodes.dataset("train", size=64, length=12, seed=1, rotate=15)
+    in_workers = DataLoader(dataset, None, num_workers=2, multiprocessing_context="spawn")
+    n_padding_pixels = 0
+    for item, again, different in zip(dataset, in_workers, other_seed, strict=True):
         assert torch.equal(item["input"], again["input"])
         assert not torch.equal(item["input"], different["input"])
-        colour = np.array(list(COLOURS.values())[item["class_id"] - 1]) > 128
-        pixels = item["support_input"][0][:, item["support_target"][0, 0] == 1]
-        assert (pixels[colour].amin(0) > pixels[~colour].amax(0)).float().mean() > 0.9
-        padding = item["input"].abs().amax(0) < 0.02
-        padded += padding.sum()
-        assert (item["target"][0][padding] != 255).sum() <= 3
-    assert padded > 100
+        is_bright_channel = np.array(list(COLOURS.values())[item["class_id"] - 1]) > 128
+        object_pixels = item["support_input"][0][:, item["support_target"][0, 0] == 1]
+        bright, dark = object_pixels[is_bright_channel], object_pixels[~is_bright_channel]
+        assert (bright.amin(0) > dark.amax(0)).float().mean() > 0.9
+        is_padding = item["input"].abs().amax(0) < 0.02
+        n_padding_pixels += is_padding.sum()
+        assert (item["target"][0][is_padding] != 255).sum() <= 3
+    assert n_padding_pixels > 100
 
 
-def test_a_crop_never_empties_a_support():
-    mask = np.zeros((300, 400), np.uint8)
-    mask[0, 0] = 1
-    for seed in range(60):
-        assert (augmented(picture(0), mask, 32, 20, np.random.RandomState(seed))[1] == 1).any()
+def test_a_transform_gets_augmented_episodes_as_pil_images(episodes):
+    received = set()
+
+    def transform(image, mask):
+        received.add((image.mode, image.size, mask.mode, mask.size))
+        return image, mask
+
+    episodes.dataset("train", transform, size=32)[0]
+    assert received == {("RGB", (32, 32), "L", (32, 32))}

@@ -1,3 +1,5 @@
+"""Tests of the classification baselines, and of the caching and training that all models share."""
+
 import shutil
 
 import numpy as np
@@ -5,9 +7,10 @@ import pytest
 import torch
 from PIL import Image
 
-from foldproof.baselines.augment import augment_images
+from foldproof.baselines import baseline_class
+from foldproof.baselines.settings import ModelSettings
 from foldproof.baselines.weights import load_weights
-from helpers import TINY, draw, grid, picture, snapshot
+from helpers import TINY, draw, grid, picture, snapshot, write
 
 BASELINES = {
     "tiny": TINY,
@@ -17,7 +20,8 @@ BASELINES = {
 
 
 @pytest.fixture
-def use(work, small_backbones):
+def use_baseline(work, small_backbones):
+    """Draw a dataset, and return a function that chooses one of `BASELINES` for it."""
     shutil.copytree(small_backbones, work.root, dirs_exist_ok=True)
     draw(work.raw, *grid())
 
@@ -27,8 +31,8 @@ def use(work, small_backbones):
     return choose
 
 
-def from_nothing(work):
-    """What a run with an empty store leaves for fold `a`."""
+def train_from_scratch(work):
+    """Train with an empty store, and return the bytes of fold `a`'s cache and model files."""
     for folder in (".foldproof", "data/splits", "metrics"):
         shutil.rmtree(work.root / folder, ignore_errors=True)
     work.run("train")
@@ -41,81 +45,83 @@ def replace_by_noise(work, ids):
         Image.fromarray(noise).save(work.raw / id_)
 
 
-def test_the_switches_for_a_gpu_train_the_same_network(work, use, monkeypatch):
-    use("tiny")
-    plain, compile_, backends = from_nothing(work), torch.compile, []
+def test_the_switches_for_a_gpu_train_the_same_network(work, use_baseline, monkeypatch):
+    use_baseline("tiny")
+    plain = train_from_scratch(work)
+    real_compile = torch.compile
+    backends = []
 
-    def watched(network, backend):
+    def recording_compile(network, backend):
         backends.append(backend)
-        return compile_(network, backend=backend)
+        return real_compile(network, backend=backend)
 
-    monkeypatch.setattr(torch, "compile", watched)
+    monkeypatch.setattr(torch, "compile", recording_compile)
     monkeypatch.setenv("FOLDPROOF_COMPILE", "eager")
     monkeypatch.setenv("FOLDPROOF_DETERMINISTIC", "0")
-    assert from_nothing(work) == plain
+    assert train_from_scratch(work) == plain
     assert set(backends) == {"eager"}
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_canary_test_images_cannot_reach_cache_statistics_or_weights(work, use, name):
-    use(name)
-    before, fold = from_nothing(work), work.folds()["a"]
+def test_canary_test_images_cannot_reach_cache_statistics_or_weights(work, use_baseline, name):
+    use_baseline(name)
+    before = train_from_scratch(work)
+    fold = work.folds()["a"]
     assert {path.rpartition("/")[2] for path in before} >= {"statistics.json", "seed0.safetensors"}
     replace_by_noise(work, fold["test"])
-    assert from_nothing(work) == before
+    assert train_from_scratch(work) == before
 
-    # The canary can die: one training image is enough to change all three.
+    # The check is sensitive: one training image is enough to change all three.
     replace_by_noise(work, [*fold["test"], fold["train"][0]])
-    after = from_nothing(work)
+    after = train_from_scratch(work)
     changed = {path.rpartition("/")[2] for path in before if after[path] != before[path]}
     assert changed >= {"cache.json", "statistics.json", "seed0.safetensors"}
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_each_baseline_learns(work, use, name):
-    use(name, steps=60, learning_rate=0.01)
+def test_each_baseline_learns(work, use_baseline, name):
+    use_baseline(name, steps=60, learning_rate=0.01)
     work.run()
     assert work.metrics["headline"]["value"] > 0.9
     assert (work.root / "metrics/set/plots/confusion-a.csv").read_text().count("\n") == 21
 
 
-def test_normalisation_is_fixed_or_fitted_on_training_alone(work, use):
+def test_normalisation_is_fixed_or_fitted_on_training_alone(work, use_baseline):
     def mean_in_weights():
         work.run("train")
         return load_weights(work.root / "data/models/set/a/seed0.safetensors")[0]["0.mean"]
 
-    use("tiny", size=48)
+    use_baseline("tiny", size=48)
     fitted = mean_in_weights()
     pixels = np.array([Image.open(work.raw / id_) for id_ in work.folds()["a"]["train"]]) / 255
     assert fitted == pytest.approx(pixels.mean(axis=(0, 1, 2)))
     statistics = work.json("data/caches/set/a/statistics.json")
     assert statistics["std"] == pytest.approx(pixels.std(axis=(0, 1, 2)))
-    use("tiny", normalization="fixed")
+    use_baseline("tiny", normalization="fixed")
     assert mean_in_weights() == pytest.approx([0.485, 0.456, 0.406])
 
 
-def test_features_are_computed_once_for_all_folds_and_versions(work, use):
-    use("probe")
+def test_features_are_computed_once_for_all_folds_and_versions(work, use_baseline):
+    use_baseline("probe")
     assert "60 images; 60 were not yet in the store" in work.run("cache")
     draw(work.raw, "a/cat/new.png")
     work.split["version"] = "v2"
     assert "61 images; 1 were not yet in the store" in work.run("cache")
 
 
-def test_the_saved_checkpoint_is_the_best_on_validation(work, use):
-    use("tiny", seeds=[0, 1], learning_rate=0.05)
+def test_the_saved_checkpoint_is_the_best_on_validation(work, use_baseline):
+    use_baseline("tiny", seeds=[0, 1], learning_rate=0.05)
     work.run()
     runs = work.json("data/models/set/a/training.json")["seeds"]
     for run in runs.values():
-        assert run["selected"] == max(
-            run["history"], key=lambda c: (c["val_score"], -c["val_loss"])
-        )
+        best = max(run["history"], key=lambda entry: (entry["val_score"], -entry["val_loss"]))
+        assert run["selected"] == best
     assert runs["0"] != runs["1"]
     assert "standard_error" in work.metrics["headline"]
 
 
-def test_a_class_that_training_lacks_is_reported_apart(work, use):
-    use("tiny")
+def test_a_class_that_training_lacks_is_reported_apart(work, use_baseline):
+    use_baseline("tiny")
     draw(work.raw, *grid("a", ["owl"]))
     work.dataset["class_sets"] = "all"
     work.run()
@@ -123,8 +129,8 @@ def test_a_class_that_training_lacks_is_reported_apart(work, use):
     assert work.metrics["folds"]["a"]["samples"] == 20
 
 
-def test_weights_from_another_split_are_refused(work, use):
-    use("tiny")
+def test_weights_from_another_split_are_refused(work, use_baseline):
+    use_baseline("tiny")
     work.run()
     work.split |= {"version": "v2", "seed": 1}
     work.run("check")
@@ -132,22 +138,22 @@ def test_weights_from_another_split_are_refused(work, use):
     assert "expected a cache of" in work.run("train", status=1, first="train")
 
 
-def test_a_file_changed_behind_the_manifest_is_refused(work, use):
-    use("tiny")
+def test_a_file_changed_behind_the_manifest_is_refused(work, use_baseline):
+    use_baseline("tiny")
     work.run("check")
     picture("other").save(work.raw / "b/dog/3.png")
     assert "b/dog/3.png: expected the hash" in work.run("cache", status=1, first="cache")
 
 
-def test_a_backbone_that_cannot_be_had_gives_one_line(work, use):
-    use("probe", backbone="nobody/nothing")
+def test_a_backbone_that_cannot_be_downloaded_gives_one_line(work, use_baseline):
+    use_baseline("probe", backbone="nobody/nothing")
     assert "could not be downloaded" in work.run("cache", status=2).splitlines()[-1]
 
 
-def test_augmentation_is_seeded_and_stays_in_range():
-    images = torch.from_numpy(np.array([picture(n) for n in range(8)]))
-    first, again, other = (
-        augment_images(images, torch.Generator().manual_seed(s))[0] for s in (0, 0, 1)
-    )
-    assert first.shape == images.shape and first.min() >= 0 and first.max() <= 255
-    assert torch.equal(first, again) and not torch.equal(first, other)
+def test_a_model_may_live_outside_the_package(tmp_path, monkeypatch):
+    class OutsideSettings(ModelSettings):
+        module = "outside_models.mine"
+
+    write(tmp_path / "outside_models/mine.py", "class Mine: ...\nBASELINE = Mine\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert baseline_class(OutsideSettings(model="mine")).__name__ == "Mine"

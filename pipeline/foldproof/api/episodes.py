@@ -1,27 +1,39 @@
-"""Episodes as a torch Dataset: the frozen ones, or seeded ones for training."""
+"""Few-shot episodes as torch Datasets: the frozen ones, or random ones for training.
+
+An episode is a query image, and for each of its classes some labelled images, the supports.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 from torch.utils.data import Dataset
 
-from foldproof.api.augment import augmented, nonempty_resized
 from foldproof.api.samples import Reader, as_tensors
-from foldproof.baselines.backbones.files import IMAGENET
-from foldproof.data.annotations.masks.files import one_class
+from foldproof.baselines.augment import augment_episode_image
+from foldproof.baselines.backbones.files import IMAGENET_MEAN, IMAGENET_STD
+from foldproof.data.annotations.masks.files import one_class, resized_mask
 from foldproof.data.episodes import Episode
 from foldproof.project.benchmark import Benchmark
 from foldproof.tasks.subset import FoldSubset
 from foldproof.utils.errors import InputError
 
 _DEFAULT_SIZE = 224
-_MEAN, _STD = (torch.tensor(values).view(3, 1, 1) for values in IMAGENET.values())
+_MEAN = torch.tensor(IMAGENET_MEAN).view(3, 1, 1)
+_STD = torch.tensor(IMAGENET_STD).view(3, 1, 1)
+
+type ImageAndMask = tuple[Image.Image, np.ndarray | None]
+# Brings an image, and its mask if it has one, to the dataset's size.
+type Resize = Callable[[Image.Image, np.ndarray | None], ImageAndMask]
 
 
-class _Episodes(Dataset[dict[str, Any]]):
+class _EpisodeDataset(Dataset[dict[str, Any]]):
+    """Loads an episode's images and masks, and stacks them into one item."""
+
     def __init__(
         self,
         benchmark: Benchmark,
@@ -30,97 +42,140 @@ class _Episodes(Dataset[dict[str, Any]]):
         size: int,
     ) -> None:
         self._reader = Reader(benchmark, subset, subset.ids, None)
-        self._transform, self._size = transform, size
-        classes = subset.plan.classes[subset.part]
-        self._class_ids = [subset.manifest.class_ids[name] for name in classes]
-        self._shows = benchmark.task.targets(subset, 1) if not benchmark.task.needs_masks else None
-        self._labels = subset.labels if benchmark.task.needs_masks else np.empty(0)
+        self._transform = transform
+        self._size = size
+        class_names = subset.plan.classes[subset.part]
+        self._class_ids = [subset.manifest.class_ids[name] for name in class_names]
+        has_masks = benchmark.task.needs_masks
+        # For segmentation: turns a mask's class ids into 1, 2, ... for the part's classes.
+        self._label_of_class_id = subset.labels if has_masks else np.empty(0)
+        # For classification: [samples, classes], whether each sample shows each class.
+        self._shows_class = None if has_masks else benchmark.task.targets(subset, 1)
 
-    def _item(self, episode: Episode, reshape: Callable[..., Any]) -> dict[str, Any]:
-        image, mask = self._pair(episode.query, episode.classes[0], reshape)
-        supports = [
-            [self._pair(at, number, reshape) for at in each]
-            for number, each in zip(episode.classes, episode.supports, strict=True)
+    def _load_episode(self, episode: Episode, resize: Resize) -> dict[str, Any]:
+        query_image, query_mask = self._load_sample(episode.query, episode.classes[0], resize)
+        supports_by_class = [
+            [self._load_sample(sample, class_index, resize) for sample in samples]
+            for class_index, samples in zip(episode.classes, episode.supports, strict=True)
         ]
-        images = torch.stack([torch.stack([pair[0] for pair in each]) for each in supports])
-        class_ids = torch.tensor([self._class_ids[number] for number in episode.classes])
-        item = {"input": image, **self._reader.about(episode.query)}
-        if self._shows is not None:
-            target = int(self._shows[episode.query, episode.classes].argmax())
-            return item | {"target": target, "support_input": images, "class_ids": class_ids}
-        masks = torch.stack([pair[1] for pair in supports[0]])[:, None]
+        # [ways, shots, 3, H, W]
+        support_images = torch.stack(
+            [torch.stack([image for image, _ in supports]) for supports in supports_by_class]
+        )
+        class_ids = torch.tensor([self._class_ids[index] for index in episode.classes])
+        item = {"input": query_image, **self._reader.about(episode.query)}
+        if self._shows_class is not None:
+            return item | {
+                "target": int(self._shows_class[episode.query, episode.classes].argmax()),
+                "support_input": support_images,
+                "class_ids": class_ids,
+            }
+        # A segmentation episode has a single class.
+        support_masks = torch.stack([mask for _, mask in supports_by_class[0]])
         return item | {
-            "target": mask[None],
-            "support_input": images[0],
-            "support_target": masks,
+            "target": query_mask[None],
+            "support_input": support_images[0],
+            "support_target": support_masks[:, None],
             "class_id": int(class_ids[0]),
         }
 
-    def _pair(self, at: int, number: int, reshape: Callable[..., Any]) -> tuple[Any, Any]:
-        if (mask := self._reader.mask(at)) is not None:
-            mask = one_class(self._labels, number)[mask]
-        image, mask = reshape(self._reader.image(at), mask)
+    def _load_sample(self, sample: int, class_index: int, resize: Resize) -> tuple[Tensor, Any]:
+        """Return a sample's normalised image, and its mask of one class or None, as tensors."""
+        mask = self._reader.mask(sample)
+        if mask is not None:
+            mask = one_class(self._label_of_class_id, class_index)[mask]
+        image, mask = resize(self._reader.image(sample), mask)
         image, mask = as_tensors(image, mask, self._transform, _MEAN, _STD)
         return torch.as_tensor(image), None if mask is None else torch.as_tensor(mask)
 
-    def _resized(self, image: Image.Image, mask: np.ndarray | None) -> tuple[Any, Any]:
+    def _resize(self, image: Image.Image, mask: np.ndarray | None) -> ImageAndMask:
         image = image.resize((self._size, self._size), Image.Resampling.BICUBIC)
-        return image, None if mask is None else nonempty_resized(mask, self._size)
+        return image, None if mask is None else _resize_mask_keeping_object(mask, self._size)
 
 
-class FrozenEpisodes(_Episodes):
-    """Nothing here is random."""
+class FrozenEpisodes(_EpisodeDataset):
+    """The split's validation or test episodes for one number of shots. Nothing here is random."""
 
-    def __init__(self, *common: Any, shots: int, domain: str | None) -> None:
-        super().__init__(*common)
-        subset: FoldSubset = common[1]
-        if shots not in (frozen := subset.plan.shots[subset.part]):
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        subset: FoldSubset,
+        transform: Callable[..., Any] | None,
+        size: int,
+        *,
+        shots: int,
+        domain: str | None,
+    ) -> None:
+        super().__init__(benchmark, subset, transform, size)
+        frozen_shots = subset.plan.shots[subset.part]
+        if shots not in frozen_shots:
             raise InputError(
-                f"Expected shots among {frozen}, which the {subset.part} part has, found {shots}."
+                f"Expected shots among {frozen_shots}, which the {subset.part} part has, "
+                f"found {shots}."
             )
-        units = subset.units[subset.units.shots == shots]
-        units = units if domain is None else units[units.domain == domain]
-        self.ids, self._episodes = units.index.tolist(), units.episode.tolist()
+        rows = subset.units[subset.units.shots == shots]
+        if domain is not None:
+            rows = rows[rows.domain == domain]
+        self.ids = rows.index.tolist()
+        self._episodes = rows.episode.tolist()
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, at: int) -> dict[str, Any]:
-        return self._item(self._episodes[at], self._resized) | {"episode_id": self.ids[at]}
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        item = self._load_episode(self._episodes[index], self._resize)
+        return item | {"episode_id": self.ids[index]}
 
 
-class TrainingEpisodes(_Episodes):
-    """An item depends on the seed and its index alone, whatever the workers or their order."""
+class TrainingEpisodes(_EpisodeDataset):
+    """Random episodes of the base classes.
+
+    An item depends on the seed and its index alone, whatever the workers or their order.
+    """
 
     def __init__(
         self,
-        *common: Any,
+        benchmark: Benchmark,
+        subset: FoldSubset,
+        transform: Callable[..., Any] | None,
+        size: int,
+        *,
         shots: int,
         length: int = 10_000,
         seed: int = 0,
         augment: bool = True,
         rotate: float = 0,
     ) -> None:
-        super().__init__(*common)
-        subset: FoldSubset = common[1]
-        self._candidates, self._ways, self._shots = subset.candidates, subset.plan.ways, shots
-        self._able = self._candidates.require_able(shots, self._ways)
-        self._length, self._seed, self._augment, self._rotate = length, seed, augment, rotate
+        super().__init__(benchmark, subset, transform, size)
+        self._candidates = subset.candidates
+        self._ways = subset.plan.ways
+        self._shots = shots
+        # The classes that have enough images to fill an episode.
+        self._usable_classes = self._candidates.require_able(shots, self._ways)
+        self._length = length
+        self._seed = seed
+        self._augment = augment
+        self._max_degrees = rotate
 
     def __len__(self) -> int:
         return self._length
 
-    def __getitem__(self, at: int) -> dict[str, Any]:
-        at = range(self._length)[at]
-        random = np.random.RandomState([self._seed, at])
-        asked = self._able[random.randint(len(self._able))]
-        episode = self._candidates.draw(random, asked, self._shots, self._ways, self._able)
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        # This resolves a negative index, and raises the IndexError that ends a `for` loop.
+        index = range(self._length)[index]
+        rng = np.random.RandomState([self._seed, index])
+        query_class = self._usable_classes[rng.randint(len(self._usable_classes))]
+        episode = self._candidates.draw(
+            rng, query_class, self._shots, self._ways, self._usable_classes
+        )
 
-        def reshape(image: Image.Image, mask: np.ndarray | None) -> tuple[Any, Any]:
-            return augmented(image, mask, self._size, self._rotate, random)
-
-        item = self._item(episode, reshape if self._augment else self._resized)
-        return item | {"episode_id": f"train-seed{self._seed}-{at}"}
+        resize: Resize = self._resize
+        if self._augment:
+            resize = partial(
+                augment_episode_image, size=self._size, max_degrees=self._max_degrees, rng=rng
+            )
+        item = self._load_episode(episode, resize)
+        return item | {"episode_id": f"train-seed{self._seed}-{index}"}
 
 
 def episode_dataset(
@@ -131,10 +186,22 @@ def episode_dataset(
     size: int | None,
     **options: Any,
 ) -> Dataset[dict[str, Any]]:
-    common = (benchmark, subset, transform, size or _DEFAULT_SIZE)
+    """Return random episodes for the training part, and the frozen ones for any other."""
+    size = size or _DEFAULT_SIZE
     options.setdefault("shots", subset.plan.shots["val"][0])
     if subset.part != "train":
-        return FrozenEpisodes(*common, domain=domain, **options)
+        return FrozenEpisodes(benchmark, subset, transform, size, domain=domain, **options)
     if domain is not None:
         raise InputError("Expected no `domain` for training episodes, which draw on all domains.")
-    return TrainingEpisodes(*common, **options)
+    return TrainingEpisodes(benchmark, subset, transform, size, **options)
+
+
+def _resize_mask_keeping_object(mask: np.ndarray, side: int) -> np.ndarray:
+    """Resize to a square by nearest neighbours. An object that falls between them keeps a pixel."""
+    resized = resized_mask(mask, side, side)
+    if not (resized == 1).any():
+        object_pixels = np.argwhere(mask == 1)
+        if len(object_pixels):
+            row, column = object_pixels[len(object_pixels) // 2] * side // mask.shape
+            resized[row, column] = 1
+    return resized

@@ -1,61 +1,83 @@
-"""What the stages and the training loop need of a baseline."""
+"""The interface of a baseline: what the pipeline's stages and the training loop call."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
-    from torch import Generator, Tensor, device, nn
+    import torch
+    from torch import Tensor, nn
 
     from foldproof.baselines.backbones.files import BackboneFiles
     from foldproof.baselines.cache.folds import CachedPart
     from foldproof.data.inputs import Inputs, Statistics
 
 
+class Validation(NamedTuple):
+    """A checkpoint's result on the validation part: the task's score, and a loss to break ties."""
+
+    score: float
+    loss: float
+
+
 class Baseline(ABC):
-    checkpoints = 20
-    # Of targets that are pictures.
+    """One kind of model: its inputs, its network, and how that is trained and validated.
+
+    It holds no weights. A model that learns by gradient descent has `TrainedSettings`, and also
+    implements `training_batches` and `loss`.
+    """
+
+    # How many times training stops to validate.
+    n_checkpoints = 20
+    # The side of the square that masks are resized to for training; 0 without masks.
     target_side = 0
 
     def __init__(self, settings: Any, backbone: BackboneFiles) -> None:
-        self.settings, self.backbone = settings, backbone
+        self.settings = settings
+        self.backbone = backbone
 
     @property
-    def is_heavy(self) -> bool:
-        """Whether to use threads and bfloat16. Without them, sums are the same everywhere."""
+    def is_compute_heavy(self) -> bool:
+        """Whether to use threads and bfloat16. Without them, every machine gets the same sums."""
         return self.backbone.pretrained
 
     @abstractmethod
     def inputs(self, store: Path) -> Inputs:
-        """What the network reads, for training and testing alike."""
+        """Return the kind of input that the network reads, in training and testing alike."""
 
     @abstractmethod
-    def network(self, classes: int, statistics: Statistics) -> nn.Module:
-        """A new network. The statistics are those of the fold's training inputs."""
+    def build_network(self, n_classes: int, statistics: Statistics) -> nn.Module:
+        """Build an untrained network. `statistics` are those of the fold's training inputs.
 
-    def fit(self, network: nn.Module, part: CachedPart, on: device) -> CachedPart:
-        """Set what the network takes from training other than by gradients; give what to learn."""
+        The names of its attributes are the keys of saved weights, so they must never change.
+        """
+
+    def fit(self, network: nn.Module, part: CachedPart, device: torch.device) -> CachedPart:
+        """Fit whatever needs no gradients, and return the data that gradient descent runs on."""
         return part
 
-    def parameters(self, network: nn.Module) -> list[dict[str, Any]]:
-        """The optimiser's parameter groups."""
+    def parameter_groups(self, network: nn.Module) -> list[dict[str, Any]]:
+        """Return the optimiser's parameter groups."""
         return [{"params": list(network.parameters())}]
 
-    def batches(
-        self, part: CachedPart, chance: Generator, on: device
-    ) -> Iterator[tuple[Any, Tensor]]:
-        """Endless inputs and targets to learn from. Only a model with steps needs these two."""
+    def training_batches(
+        self, part: CachedPart, generator: torch.Generator, device: torch.device
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield batches of inputs and targets without end."""
         raise NotImplementedError
 
-    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Return the training loss of one batch."""
         raise NotImplementedError
 
     @abstractmethod
-    def outputs(self, network: nn.Module, part: CachedPart, on: device) -> Iterator[np.ndarray]:
-        """Probabilities for each unit of the part, in order."""
+    def predict(
+        self, network: nn.Module, part: CachedPart, device: torch.device
+    ) -> Iterator[np.ndarray]:
+        """Yield probabilities, or an embedding, for each sample or episode of a part, in order."""
 
     @abstractmethod
-    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> tuple[float, float]:
-        """The task's score, and a loss that breaks ties."""
+    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> Validation:
+        """Score what `predict` yields for the validation part."""

@@ -1,4 +1,4 @@
-"""Where networks run, and in which precision."""
+"""Choosing the device, the precision and the number of threads that networks run with."""
 
 import os
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import torch
 
 
 def best_device() -> torch.device:
+    """Return the GPU, set to deterministic algorithms, or the CPU if there is no GPU."""
     if not torch.cuda.is_available():
         return torch.device("cpu")
     # cuBLAS repeats its results only with a fixed workspace.
@@ -17,42 +18,46 @@ def best_device() -> torch.device:
 
 
 @contextmanager
-def fastest_kernels(device: torch.device, are_wanted: bool) -> Iterator[None]:
-    """On a GPU they add in any order, so that training with them does not repeat to the bit."""
-
-    def choose(are_used: bool) -> None:
-        if are_wanted and device.type == "cuda":
-            torch.use_deterministic_algorithms(not are_used, warn_only=True)
-            torch.backends.cudnn.benchmark = are_used
-
-    choose(True)
+def fastest_kernels(device: torch.device, enabled: bool) -> Iterator[None]:
+    """Let a GPU use its fastest kernels, which add in any order and so do not repeat to the bit."""
+    if not enabled or device.type != "cuda":
+        yield
+        return
+    torch.use_deterministic_algorithms(False, warn_only=True)
+    torch.backends.cudnn.benchmark = True
     try:
         yield
     finally:
-        choose(False)
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.backends.cudnn.benchmark = False
 
 
-def fits_on(device: torch.device, size: int) -> bool:
-    return device.type != "cuda" or size < torch.cuda.mem_get_info(device)[0] / 3
+def fits_on(device: torch.device, n_bytes: int) -> bool:
+    """Return whether an array in main memory may be kept on the device for all of training."""
+    if device.type != "cuda":
+        return True
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return n_bytes < free_bytes / 3
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in bfloat16; emulating it is slower than float32."""
+    """Return whether the hardware computes in bfloat16; emulating it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
-def working_type(device: torch.device, is_heavy: bool) -> torch.dtype:
-    return torch.bfloat16 if is_heavy and has_fast_bfloat16(device) else torch.float32
+def compute_dtype(device: torch.device, is_compute_heavy: bool) -> torch.dtype:
+    """Return bfloat16 for a heavy model on hardware that has it, and float32 otherwise."""
+    return torch.bfloat16 if is_compute_heavy and has_fast_bfloat16(device) else torch.float32
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums split over threads round differently for each thread count; one thread never does."""
-    before = torch.get_num_threads()
+    """Run torch on one thread, because sums round differently for each number of threads."""
+    n_threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(n_threads)

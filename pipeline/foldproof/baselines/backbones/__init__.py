@@ -1,1 +1,1 @@
-"""Pretrained networks, and the features that they give."""
+"""Backbones: the pretrained image networks that baselines build on, and their features."""

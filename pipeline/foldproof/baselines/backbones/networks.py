@@ -1,4 +1,4 @@
-"""Networks that turn normalised images into a vector each, or into maps of features."""
+"""Networks that turn normalised images [N, 3, H, W] into feature vectors or feature maps."""
 
 import inspect
 from abc import abstractmethod
@@ -13,36 +13,42 @@ lazy import transformers
 
 from foldproof.utils.errors import InputError
 
+# The input channels, output channels and stride of each convolution.
+_TINY_CONVOLUTIONS = ((3, 16, 2), (16, 32, 1), (32, 32, 2), (32, 64, 1))
+# The pixels on each side of a patch, for a convolutional network, which has no patches of its own.
+_DEFAULT_PATCH_SIZE = 16
+
 
 class Backbone(nn.Module):
-    """Calling it gives [N, C]."""
+    """An image network. Calling it returns a feature vector for each image, [N, C]."""
 
     @abstractmethod
-    def maps(self, images: Tensor, depths: Sequence[float]) -> Tensor:
-        """[N, h, w, C]: the layers at these shares of the network's depth, side by side."""
+    def feature_maps(self, images: Tensor, depths: Sequence[float]) -> Tensor:
+        """Return [N, h, w, C]: a vector for each patch, joined from the outputs of some layers.
+
+        `depths` names the layers as fractions of the network's depth; 1.0 is the last.
+        """
 
 
 class TinyBackbone(Backbone):
-    """Untrained, and small enough for the demos."""
+    """An untrained network, small enough for the demos. Its maps come from its last layer alone."""
 
     def __init__(self) -> None:
         super().__init__()
-        widths = ((3, 16, 2), (16, 32, 1), (32, 32, 2), (32, 64, 1))
         self.layers = nn.Sequential()
-        for before, after, stride in widths:
-            self.layers.extend(
-                [nn.Conv2d(before, after, 3, stride, 1), nn.BatchNorm2d(after), nn.ReLU()]
-            )
+        for in_channels, out_channels, stride in _TINY_CONVOLUTIONS:
+            convolution = nn.Conv2d(in_channels, out_channels, 3, stride, padding=1)
+            self.layers.extend([convolution, nn.BatchNorm2d(out_channels), nn.ReLU()])
 
     def forward(self, images: Tensor) -> Tensor:
         return self.layers(images).amax((2, 3))
 
-    def maps(self, images: Tensor, depths: Sequence[float]) -> Tensor:
+    def feature_maps(self, images: Tensor, depths: Sequence[float]) -> Tensor:
         return self.layers(images).permute(0, 2, 3, 1)
 
 
 class PretrainedBackbone(Backbone):
-    """A transformer gives its class token and its mean patch; a convolutional net, its mean."""
+    """A vision transformer or a convolutional network, loaded by the transformers library."""
 
     def __init__(self, name: str, folder: Path) -> None:
         super().__init__()
@@ -57,20 +63,22 @@ class PretrainedBackbone(Backbone):
                 f"Backbone '{name}': transformers cannot load {folder} "
                 f"({str(error).splitlines()[0]}). Choose another baseline.backbone."
             ) from None
+        # Of a model of images and text, such as CLIP, only the image half is needed.
         self.model = getattr(model, "vision_model", model)
-        parse_prediction = inspect.signature(self.model.forward).parameters
-        if "pixel_values" not in parse_prediction:
+        forward_parameters = inspect.signature(self.model.forward).parameters
+        if "pixel_values" not in forward_parameters:
             raise InputError(
                 f"Backbone '{name}': expected a model of images, found {type(model).__name__}. "
                 "Choose another baseline.backbone."
             )
-        self._options = {
-            key: True for key in ("interpolate_pos_encoding",) if key in parse_prediction
-        }
-        self._first_patch = 1 + getattr(self.model.config, "num_register_tokens", 0)
+        self._forward_options = {}
+        if "interpolate_pos_encoding" in forward_parameters:
+            self._forward_options["interpolate_pos_encoding"] = True
+        # A transformer's patch tokens follow its class token and any register tokens.
+        self._first_patch_token = 1 + getattr(self.model.config, "num_register_tokens", 0)
 
     def train(self, mode: bool = True) -> Self:
-        """Keeps the statistics of pretraining, which small batches from few domains would spoil."""
+        """Keep batch norm's pretrained statistics, which small batches from few domains spoil."""
         super().train(mode)
         for module in self.modules():
             if isinstance(module, nn.BatchNorm2d):
@@ -78,27 +86,35 @@ class PretrainedBackbone(Backbone):
         return self
 
     def forward(self, images: Tensor) -> Tensor:
-        hidden = self._run(images).last_hidden_state.float()
-        if hidden.ndim == 4:
+        """Return a convolutional network's mean, or a transformer's class token and mean patch."""
+        hidden = self._run_model(images).last_hidden_state.float()
+        if _is_convolutional(hidden):
             return hidden.mean((2, 3))
-        return torch.cat([hidden[:, 0], hidden[:, self._first_patch :].mean(1)], dim=1)
+        return torch.cat([hidden[:, 0], hidden[:, self._first_patch_token :].mean(1)], dim=1)
 
-    def maps(self, images: Tensor, depths: Sequence[float]) -> Tensor:
+    def feature_maps(self, images: Tensor, depths: Sequence[float]) -> Tensor:
+        patch_size = getattr(self.model.config, "patch_size", _DEFAULT_PATCH_SIZE)
+        grid_shape = [max(1, round(side / patch_size)) for side in images.shape[-2:]]
         # A transformer would cut off what does not fill a patch, which shifts every mask.
-        patch = getattr(self.model.config, "patch_size", 16)
-        grid = [max(1, round(side / patch)) for side in images.shape[-2:]]
-        if list(images.shape[-2:]) != (whole := [side * patch for side in grid]):
-            images = functional.interpolate(images, whole, mode="bilinear")
-        states = self._run(images, output_hidden_states=True).hidden_states
-        layers = []
-        for number in sorted({round(depth * (len(states) - 1)) for depth in depths}):
-            if (state := states[number].float()).ndim == 4:
-                state = functional.interpolate(state, grid, mode="bilinear", antialias=True)
-                state = state.permute(0, 2, 3, 1)
+        whole_patches_shape = [side * patch_size for side in grid_shape]
+        if list(images.shape[-2:]) != whole_patches_shape:
+            images = functional.interpolate(images, whole_patches_shape, mode="bilinear")
+        hidden_states = self._run_model(images, output_hidden_states=True).hidden_states
+        maps = []
+        for layer in sorted({round(depth * (len(hidden_states) - 1)) for depth in depths}):
+            hidden = hidden_states[layer].float()
+            if _is_convolutional(hidden):
+                hidden = functional.interpolate(hidden, grid_shape, mode="bilinear", antialias=True)
+                hidden = hidden.permute(0, 2, 3, 1)
             else:
-                state = state[:, self._first_patch :].unflatten(1, grid)
-            layers.append(functional.layer_norm(state, state.shape[-1:]))
-        return torch.cat(layers, dim=-1)
+                hidden = hidden[:, self._first_patch_token :].unflatten(1, grid_shape)
+            maps.append(functional.layer_norm(hidden, hidden.shape[-1:]))
+        return torch.cat(maps, dim=-1)
 
-    def _run(self, images: Tensor, **options: bool) -> Any:
-        return self.model(pixel_values=images, **self._options, **options)
+    def _run_model(self, images: Tensor, **options: bool) -> Any:
+        return self.model(pixel_values=images, **self._forward_options, **options)
+
+
+def _is_convolutional(hidden: Tensor) -> bool:
+    """Tell a convolutional network's [N, C, h, w] from a transformer's [N, tokens, C]."""
+    return hidden.ndim == 4

@@ -1,1 +1,1 @@
-"""One file for each baseline model, and the parts that several share."""
+"""One file for each baseline model, which names its class `BASELINE`, and their shared parts."""

@@ -1,5 +1,6 @@
-"""`decoder` for semantic segmentation: the same convolutions, with an output for each class."""
+"""`decoder` for semantic segmentation: a mask head with an output for each class."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,73 +11,87 @@ from torch.nn import functional
 
 from foldproof.baselines.backbones.features import FeatureMaps
 from foldproof.baselines.backbones.files import BackboneFiles
-from foldproof.baselines.base import Baseline
+from foldproof.baselines.base import Baseline, Validation
 from foldproof.baselines.cache.folds import CachedPart
-from foldproof.baselines.devices import working_type
-from foldproof.baselines.models.mask_decoder import DEPTHS, MaskHead
-from foldproof.baselines.sampling import at_random, in_order
+from foldproof.baselines.devices import compute_dtype
+from foldproof.baselines.models.mask_head import LAYER_DEPTHS, MaskHead
+from foldproof.baselines.sampling import random_batches, sequential_batches
 from foldproof.baselines.settings import ClassDecoderSettings
 from foldproof.data.annotations.masks import IGNORE_ID
 from foldproof.data.inputs import Statistics
 from foldproof.metrics.class_maps import class_counts, confusion, mean_class_iou
 
-# Outputs on each side of a patch: poles and signs are thinner than one.
-_FINENESS = 4
+# Output pixels along each side of a patch: poles and signs are thinner than a patch.
+_UPSCALE = 4
+_MAX_TARGET_SIDE = 128
 
 
 class ClassDecoder(Baseline):
-    checkpoints = 5
+    """Predicts each pixel's class from the feature maps of a frozen backbone."""
+
+    n_checkpoints = 5
 
     def __init__(self, settings: ClassDecoderSettings, backbone: BackboneFiles) -> None:
         super().__init__(settings, backbone)
-        self.target_side = min(settings.size, 128)
+        self.target_side = min(settings.size, _MAX_TARGET_SIDE)
 
     def inputs(self, store: Path) -> FeatureMaps:
-        return FeatureMaps(store, self.backbone, self.settings.size, DEPTHS, views=1)
+        return FeatureMaps(store, self.backbone, self.settings.size, LAYER_DEPTHS, views=1)
 
-    def network(self, classes: int, statistics: Statistics) -> nn.Module:
-        return MaskHead(statistics, classes, _FINENESS)
+    def build_network(self, n_classes: int, statistics: Statistics) -> nn.Module:
+        return MaskHead(statistics, n_classes, _UPSCALE)
 
-    def batches(
-        self, part: CachedPart, chance: torch.Generator, on: torch.device
+    def training_batches(
+        self, part: CachedPart, generator: torch.Generator, device: torch.device
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        batches = at_random(part, self.settings.batch_size, chance, on)
-        for step, (views, masks) in enumerate(batches):
-            maps = views[:, 0].to(working_type(on, self.is_heavy))
+        """Yield random batches, and mirror every second one."""
+        dtype = compute_dtype(device, self.is_compute_heavy)
+        batches = random_batches(part, self.settings.batch_size, generator, device)
+        for step, (maps_by_view, masks) in enumerate(batches):
+            maps = maps_by_view[:, 0].to(dtype)
             yield (maps.flip(2), masks.flip(2)) if step % 2 else (maps, masks)
 
-    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """Cross-entropy, and a Dice term in which a rare class counts as much as a common one."""
-        counted = (targets != IGNORE_ID).flatten()
-        logs = self._at_target_side(outputs).log_softmax(dim=1).transpose(0, 1).flatten(1)
-        ids = targets.flatten().long() * counted
-        own = logs.gather(0, ids[None])[0]
-        pixels, hits = (
-            own.new_zeros(len(logs)).index_add(0, ids, values * counted)
-            for values in (torch.ones_like(own), own.exp())
-        )
-        dice = (2 * hits + 1) / (logs.exp() @ counted.float() + pixels + 1)
-        entropy = -(own * counted).sum() / counted.sum().clamp(min=1)
-        return entropy + self.settings.dice_weight * (1 - dice.mean())
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Return cross-entropy plus a Dice loss in which every class counts equally."""
+        is_counted = (targets != IGNORE_ID).flatten()
+        # [classes, pixels], over all the pixels of the batch.
+        log_probs = self._resize_to_targets(logits).log_softmax(dim=1).transpose(0, 1).flatten(1)
+        # An ignored pixel gets class 0, so that it is a valid index; it adds nothing to any sum.
+        y_true = targets.flatten().long() * is_counted
+        true_log_probs = log_probs.gather(0, y_true[None])[0]
 
-    def outputs(
-        self, network: nn.Module, part: CachedPart, on: torch.device
+        def sum_by_class(values: Tensor) -> Tensor:
+            return values.new_zeros(len(log_probs)).index_add(0, y_true, values * is_counted)
+
+        true_area = sum_by_class(torch.ones_like(true_log_probs))
+        intersection = sum_by_class(true_log_probs.exp())
+        dice = (2 * intersection + 1) / (log_probs.exp() @ is_counted.float() + true_area + 1)
+        cross_entropy = -(true_log_probs * is_counted).sum() / is_counted.sum().clamp(min=1)
+        return cross_entropy + self.settings.dice_weight * (1 - dice.mean())
+
+    def predict(
+        self, network: nn.Module, part: CachedPart, device: torch.device
     ) -> Iterator[np.ndarray]:
-        for [views] in in_order(part, 1, on):
-            logits = network(views.to(working_type(on, self.is_heavy)))
-            yield self._at_target_side(logits)[0].softmax(dim=0).cpu().numpy()
+        dtype = compute_dtype(device, self.is_compute_heavy)
+        for [maps_by_view] in sequential_batches(part, 1, device):
+            logits = network(maps_by_view.to(dtype))
+            yield self._resize_to_targets(logits)[0].softmax(dim=0).cpu().numpy()
 
-    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> tuple[float, float]:
-        counts = [
-            class_counts(confusion(target, output.argmax(axis=0).astype(np.uint8), len(output)))
-            if np.isfinite(output).all()
-            else np.full((2, len(output)), np.nan)
-            for output, target in zip(outputs, part.targets, strict=True)
-        ]
-        score = mean_class_iou(np.array(counts, float), part.domains, np.ones(len(counts)))
-        return score, 0 * float(np.sum(counts))
+    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> Validation:
+        """Return the mIoU, averaged over domains, or NaN if training has diverged."""
+        counts = []
+        has_diverged = False
+        for probabilities, target in zip(outputs, part.targets, strict=True):
+            has_diverged = has_diverged or not np.isfinite(probabilities).all()
+            prediction = probabilities.argmax(axis=0).astype(np.uint8)
+            counts.append(class_counts(confusion(target, prediction, len(probabilities))))
+        if has_diverged:
+            return Validation(score=math.nan, loss=math.nan)
+        equal_weights = np.ones(len(counts))
+        score = mean_class_iou(np.array(counts, float), part.domains, equal_weights)
+        return Validation(score, loss=0.0)
 
-    def _at_target_side(self, logits: Tensor) -> Tensor:
+    def _resize_to_targets(self, logits: Tensor) -> Tensor:
         if logits.shape[-1] == self.target_side:
             return logits.float()
         return functional.interpolate(logits.float(), self.target_side, mode="bilinear")

@@ -1,4 +1,4 @@
-"""What the baselines of classification share."""
+"""The base of the baselines for classification."""
 
 from collections.abc import Iterator
 
@@ -7,44 +7,46 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from foldproof.baselines.base import Baseline
+from foldproof.baselines.base import Baseline, Validation
 from foldproof.baselines.cache.folds import CachedPart
-from foldproof.baselines.sampling import at_random, in_order
+from foldproof.baselines.sampling import random_batches, sequential_batches
 from foldproof.metrics.summary import mean_over_domains
 from foldproof.utils.errors import InputError
 
-_UNSEEN = -1
+# The target of a validation sample whose class the training part lacks.
+_UNSEEN_CLASS = -1
+_MIN_PROBABILITY = 1e-12
 
 
 class Classifier(Baseline):
-    def batches(
-        self, part: CachedPart, chance: torch.Generator, on: torch.device
+    """A baseline whose network gives a logit for each class, and learns by cross-entropy."""
+
+    def training_batches(
+        self, part: CachedPart, generator: torch.Generator, device: torch.device
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        for inputs, targets in at_random(part, self.settings.batch_size, chance, on):
-            yield self.augment(inputs, chance), targets
+        return random_batches(part, self.settings.batch_size, generator, device)
 
-    def augment(self, inputs: Tensor, chance: torch.Generator) -> Tensor:
-        return inputs
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return functional.cross_entropy(logits, targets)
 
-    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return functional.cross_entropy(outputs, targets)
-
-    def outputs(
-        self, network: nn.Module, part: CachedPart, on: torch.device
+    def predict(
+        self, network: nn.Module, part: CachedPart, device: torch.device
     ) -> Iterator[np.ndarray]:
-        for batch in in_order(part, self.settings.batch_size, on):
+        for batch in sequential_batches(part, self.settings.batch_size, device):
             yield from network(batch).double().softmax(dim=1).cpu().numpy()
 
-    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> tuple[float, float]:
-        if not (seen := part.targets != _UNSEEN).any():
+    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> Validation:
+        """Return the accuracy and the cross-entropy, each averaged over domains."""
+        is_seen = part.targets != _UNSEEN_CLASS
+        if not is_seen.any():
             raise InputError(
                 "Expected validation samples of the training classes, found none. Change the split."
             )
-        chances, targets, domains = (
-            np.array(list(outputs))[seen],
-            part.targets[seen],
-            part.domains[seen],
+        probabilities = np.array(list(outputs))[is_seen]
+        y_true = part.targets[is_seen]
+        domains = part.domains[is_seen]
+        losses = -np.log(probabilities[np.arange(len(y_true)), y_true].clip(_MIN_PROBABILITY))
+        is_correct = probabilities.argmax(axis=1) == y_true
+        return Validation(
+            score=mean_over_domains(is_correct, domains), loss=mean_over_domains(losses, domains)
         )
-        losses = -np.log(chances[np.arange(len(targets)), targets].clip(1e-12))
-        correct = chances.argmax(axis=1) == targets
-        return mean_over_domains(correct, domains), mean_over_domains(losses, domains)

@@ -1,46 +1,59 @@
-"""`decoder` for few-shot segmentation: convolutions that learn on base classes to read matches."""
+"""`decoder` for few-shot segmentation: convolutions that turn match maps into a mask.
+
+The maps know no class, so what is learnt on the base classes carries over to new ones.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
+from itertools import cycle
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from foldproof.baselines.backbones.features import FeatureMaps
 from foldproof.baselines.cache.folds import CachedPart
-from foldproof.baselines.devices import working_type
-from foldproof.baselines.models.episode_segmenter import EpisodeSegmenter, target_of
-from foldproof.baselines.models.matching import MAPS, Matcher
-from foldproof.baselines.sampling import at_random
+from foldproof.baselines.devices import compute_dtype
+from foldproof.baselines.models.episode_segmenter import EpisodeSegmenter, query_mask
+from foldproof.baselines.models.matching import N_MATCH_MAPS, Matcher
+from foldproof.baselines.sampling import random_batches
 from foldproof.data.episodes import Episode
 from foldproof.data.inputs import Statistics
 from foldproof.utils.parallel import progress
 
-_WIDTH = 32
-# Of the training episodes in turn, as far as a class has the images.
-_SHOTS = (1, 1, 1, 5)
+_HIDDEN_CHANNELS = 32
+_DILATIONS = (1, 2, 4)
+# Training episodes take these numbers of shots in turn, as far as their class has the images.
+_SHOTS_CYCLE = (1, 1, 1, 5)
+_CACHED_PREDICTIONS = 256
 
 
-class _Network(nn.Module):
-    """From a matcher's maps [N, MAPS, h, w] to logits [N, h, w]."""
+class _MatchDecoder(nn.Module):
+    """Turns match maps [N, N_MATCH_MAPS, h, w] into logits [N, h, w]."""
 
+    # The training part's mean feature, by which the matcher centres features.
     mean: Tensor
+    # The mean and deviation of each match map over the training episodes.
     centre: Tensor
     scale: Tensor
 
     def __init__(self, statistics: Statistics) -> None:
         super().__init__()
         self.register_buffer("mean", torch.tensor(statistics.mean))
-        self.register_buffer("centre", torch.zeros(MAPS, 1, 1))
-        self.register_buffer("scale", torch.ones(MAPS, 1, 1))
-        self.mix = nn.Conv2d(MAPS, _WIDTH, 1)
+        self.register_buffer("centre", torch.zeros(N_MATCH_MAPS, 1, 1))
+        self.register_buffer("scale", torch.ones(N_MATCH_MAPS, 1, 1))
+        self.mix = nn.Conv2d(N_MATCH_MAPS, _HIDDEN_CHANNELS, 1)
         self.blocks = nn.ModuleList(
-            nn.Conv2d(_WIDTH, _WIDTH, 3, padding=reach, dilation=reach) for reach in (1, 2, 4)
+            nn.Conv2d(_HIDDEN_CHANNELS, _HIDDEN_CHANNELS, 3, padding=dilation, dilation=dilation)
+            for dilation in _DILATIONS
         )
-        self.logits = nn.Conv2d(_WIDTH, 1, 3, padding=1)
+        self.logits = nn.Conv2d(_HIDDEN_CHANNELS, 1, 3, padding=1)
+
+    def fit_standardization(self, maps: np.ndarray) -> None:
+        """Set `centre` and `scale` from every ninth patch of the training episodes' maps."""
+        std, mean = torch.std_mean(torch.from_numpy(maps[:, :, ::3, ::3]).float(), (0, 2, 3))
+        self.centre.copy_(mean.view(-1, 1, 1))
+        self.scale.copy_(std.clamp(min=1e-4).view(-1, 1, 1))
 
     def forward(self, maps: Tensor) -> Tensor:
         maps = (maps.float() - self.centre) / self.scale
@@ -51,64 +64,73 @@ class _Network(nn.Module):
 
 
 class EpisodeDecoder(EpisodeSegmenter):
-    checkpoints = 3
+    """Matches each query against its supports, and decodes the match maps into a mask."""
 
-    def inputs(self, store: Path) -> FeatureMaps:
-        return FeatureMaps(store, self.backbone, self.settings.size, depths=[1.0], views=1)
+    n_checkpoints = 3
 
-    def network(self, classes: int, statistics: Statistics) -> nn.Module:
-        return _Network(statistics)
+    def build_network(self, n_classes: int, statistics: Statistics) -> nn.Module:
+        return _MatchDecoder(statistics)
 
-    def fit(self, network: nn.Module, part: CachedPart, on: torch.device) -> CachedPart:
-        """Matching costs far more than decoding, so each episode's maps serve many steps."""
-        assert isinstance(network, _Network)
-        matcher, episodes = self._matcher(network, part, on), self._training_episodes(part)
-        found = []
+    def fit(self, network: nn.Module, part: CachedPart, device: torch.device) -> CachedPart:
+        """Draw the training episodes, and return their match maps and their queries' masks.
+
+        Matching costs far more than decoding, so each episode's maps serve many steps.
+        """
+        assert isinstance(network, _MatchDecoder)
+        matcher = self._new_matcher(network, part, device)
+        episodes = _draw_training_episodes(part, self.settings.episodes)
+        maps_by_episode = []
         with progress(len(episodes), "Matching episodes", "episode") as bar:
             for episode in episodes:
-                found.append(matcher(episode).half().cpu().numpy())
+                maps_by_episode.append(matcher(episode).half().cpu().numpy())
                 bar.update()
-        maps = np.array(found)
-        scale, centre = torch.std_mean(torch.from_numpy(maps[:, :, ::3, ::3]).float(), (0, 2, 3))
-        network.centre.copy_(centre.view(-1, 1, 1))
-        network.scale.copy_(scale.clamp(min=1e-4).view(-1, 1, 1))
-        targets = np.array([target_of(part, each.query, each.classes[0]) for each in episodes])
-        return CachedPart(maps, np.zeros(len(maps), int), targets)
+        maps = np.array(maps_by_episode)
+        network.fit_standardization(maps)
+        masks = np.array([query_mask(part, episode) for episode in episodes])
+        return CachedPart(inputs=maps, domains=np.zeros(len(maps), int), targets=masks)
 
-    def _training_episodes(self, part: CachedPart) -> list[Episode]:
-        candidates = part.candidates
-        assert candidates is not None
-        random = np.random.RandomState(int(torch.randint(1 << 31, ())))
-        most = {number: candidates.most_shots(number) for number in candidates.require_able(1, 1)}
-        episodes = [
-            candidates.draw(random, asked, min(_SHOTS[at % len(_SHOTS)], most[asked]))
-            for at, asked in enumerate(random.choice(list(most), self.settings.episodes).tolist())
-        ]
-        return sorted(episodes, key=lambda each: (each.classes, each.query))
-
-    def batches(
-        self, part: CachedPart, chance: torch.Generator, on: torch.device
+    def training_batches(
+        self, part: CachedPart, generator: torch.Generator, device: torch.device
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        batches = at_random(part, self.settings.batch_size, chance, on)
+        """Yield random batches, and mirror every second one."""
+        batches = random_batches(part, self.settings.batch_size, generator, device)
         for step, (maps, masks) in enumerate(batches):
             yield (maps.flip(-1), masks.flip(-1)) if step % 2 else (maps, masks)
 
-    def outputs(
-        self, network: nn.Module, part: CachedPart, on: torch.device
+    def predict(
+        self, network: nn.Module, part: CachedPart, device: torch.device
     ) -> Iterator[np.ndarray]:
-        assert isinstance(network, _Network)
-        matcher = self._matcher(network, part, on)
+        assert isinstance(network, _MatchDecoder)
+        matcher = self._new_matcher(network, part, device)
 
         # A small test part repeats its one-shot episodes.
-        @lru_cache(256)
-        def output(number: int, query: int, *supports: int) -> np.ndarray:
-            maps = matcher(Episode([number], query, [list(supports)]))
+        @lru_cache(_CACHED_PREDICTIONS)
+        def predict_episode(class_index: int, query: int, supports: tuple[int, ...]) -> np.ndarray:
+            maps = matcher(Episode([class_index], query, [list(supports)]))
             return network(maps[None])[0].float().sigmoid().cpu().numpy()
 
-        return (output(number, query, *supports) for [number], query, [supports] in part.episodes)
+        for [class_index], query, [supports] in part.episodes:
+            yield predict_episode(class_index, query, tuple(supports))
 
-    def _matcher(self, network: _Network, part: CachedPart, on: torch.device) -> Matcher:
-        return Matcher(network.mean, part, working_type(on, self.is_heavy))
+    def _new_matcher(
+        self, network: _MatchDecoder, part: CachedPart, device: torch.device
+    ) -> Matcher:
+        return Matcher(network.mean, part, compute_dtype(device, self.is_compute_heavy))
+
+
+def _draw_training_episodes(part: CachedPart, n_episodes: int) -> list[Episode]:
+    """Draw episodes from torch's global seed, and sort them so that a matcher can reuse work."""
+    candidates = part.candidates
+    assert candidates is not None
+    rng = np.random.RandomState(int(torch.randint(1 << 31, ())))
+    usable_classes = candidates.require_able(1, 1)
+    max_shots = {class_index: candidates.most_shots(class_index) for class_index in usable_classes}
+    classes = rng.choice(usable_classes, n_episodes).tolist()
+    episodes = [
+        candidates.draw(rng, class_index, min(shots, max_shots[class_index]))
+        for class_index, shots in zip(classes, cycle(_SHOTS_CYCLE), strict=False)
+    ]
+    return sorted(episodes, key=lambda episode: (episode.classes, episode.query))
 
 
 BASELINE = EpisodeDecoder

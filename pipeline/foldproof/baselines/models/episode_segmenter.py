@@ -1,32 +1,56 @@
-"""What the baselines of few-shot segmentation share."""
+"""The base of the baselines for few-shot segmentation, and how they read an episode's masks."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from foldproof.baselines.backbones.features import FeatureMaps
+from foldproof.baselines.base import Validation
 from foldproof.baselines.cache.folds import CachedPart
-from foldproof.baselines.models.segmenter import Segmenter
+from foldproof.baselines.models.segmenter import Segmenter, compare_masks
 from foldproof.data.annotations.masks.files import one_class
+from foldproof.data.episodes import Episode
 from foldproof.metrics.few_shot import mean_iou
 
 
-def target_of(part: CachedPart, sample: int, number: int) -> np.ndarray:
-    """A sample's mask for one of the part's classes: 0, 1 and `IGNORE_ID`."""
-    return one_class(part.targets[sample], number)
+def read_feature_map(part: CachedPart, sample: int, device: torch.device) -> Tensor:
+    """Return a sample's feature map [h, w, C], as float32."""
+    return torch.from_numpy(part.inputs[[sample], 0][0]).to(device).float()
 
 
-def coverage(target: np.ndarray, side: int, on: torch.device) -> Tensor:
-    """[2, side * side]: how much of each patch is the class, and how much is background."""
-    planes = torch.from_numpy(np.stack([target == 1, target == 0])).to(on, torch.float32)
+def query_mask(part: CachedPart, episode: Episode) -> np.ndarray:
+    """Return the true mask of an episode's query: 0, 1 and `IGNORE_ID`."""
+    return one_class(part.targets[episode.query], episode.classes[0])
+
+
+def patch_coverage(
+    part: CachedPart, sample: int, class_index: int, side: int, device: torch.device
+) -> Tensor:
+    """Return [2, side * side]: the share of each patch that is the class, and that is background.
+
+    `side` is the number of patches along each side of the sample's feature map.
+    """
+    mask = one_class(part.targets[sample], class_index)
+    planes = torch.from_numpy(np.stack([mask == 1, mask == 0])).to(device, torch.float32)
     return functional.interpolate(planes[None], side, mode="area")[0].flatten(1)
 
 
 class EpisodeSegmenter(Segmenter):
-    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> tuple[float, float]:
-        targets = (target_of(part, each.query, each.classes[0]) for each in part.episodes)
-        classes = [each.classes[0] for each in part.episodes]
-        rows = self.compared(outputs, targets).assign(fold=0, class_name=classes)
-        return mean_iou(rows)(np.ones(len(rows))), float(rows.loss.mean(skipna=False))
+    """A baseline that segments each episode's query, from a frozen backbone's last layer."""
+
+    def inputs(self, store: Path) -> FeatureMaps:
+        return FeatureMaps(store, self.backbone, self.settings.size, depths=[1.0], views=1)
+
+    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> Validation:
+        """Return the mIoU over classes, and the mean loss."""
+        masks = (query_mask(part, episode) for episode in part.episodes)
+        classes = [episode.classes[0] for episode in part.episodes]
+        rows = compare_masks(outputs, masks).assign(fold=0, class_name=classes)
+        equal_weights = np.ones(len(rows))
+        return Validation(
+            score=mean_iou(rows)(equal_weights), loss=float(rows.loss.mean(skipna=False))
+        )

@@ -1,39 +1,35 @@
 """`fine-tune` for classification: the whole network learns, by empirical risk minimisation."""
 
-from pathlib import Path
+from collections.abc import Iterator
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from foldproof.baselines.augment import augment_images
-from foldproof.baselines.backbones.networks import Backbone
-from foldproof.baselines.base import Baseline
+from foldproof.baselines.cache.folds import CachedPart
 from foldproof.baselines.models.classifier import Classifier
-from foldproof.baselines.models.layers import NormalizeImages
-from foldproof.data.inputs import Pixels, Statistics
+from foldproof.baselines.models.trainable_backbone import TrainableBackbone
+from foldproof.data.inputs import Statistics
 
 
-class OnPixels(Baseline):
-    """What every baseline shares whose backbone learns."""
+class FineTune(TrainableBackbone, Classifier):
+    """A backbone and a linear layer, trained together."""
 
-    def inputs(self, store: Path) -> Pixels:
-        return Pixels(store, self.settings.size)
+    def build_network(self, n_classes: int, statistics: Statistics) -> nn.Module:
+        # In training mode, the blank image would change the statistics of batch norm.
+        backbone = self.backbone.load().eval()
+        n_features = backbone(self.blank_images()).shape[1]
+        return nn.Sequential(
+            self.build_normalization(statistics), backbone, nn.Linear(n_features, n_classes)
+        )
 
-    def first_layers(self, statistics: Statistics) -> tuple[nn.Module, Backbone, torch.Tensor]:
-        """The normalisation, the backbone, and an image to measure its output with."""
-        if self.settings.normalization == "fixed":
-            statistics = Statistics(self.backbone.mean, self.backbone.std)
-        blank = torch.zeros(1, 3, self.settings.size, self.settings.size)
-        return NormalizeImages(*statistics), self.backbone.load().eval(), blank
-
-
-class FineTune(OnPixels, Classifier):
-    def network(self, classes: int, statistics: Statistics) -> nn.Module:
-        normalize, body, blank = self.first_layers(statistics)
-        return nn.Sequential(normalize, body, nn.Linear(body(blank).shape[1], classes))
-
-    def augment(self, inputs: torch.Tensor, chance: torch.Generator) -> torch.Tensor:
-        return augment_images(inputs, chance)[0] if self.settings.augment else inputs
+    def training_batches(
+        self, part: CachedPart, generator: torch.Generator, device: torch.device
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        for images, labels in super().training_batches(part, generator, device):
+            if self.settings.augment:
+                images, _ = augment_images(images, generator)
+            yield images, labels
 
 
 BASELINE = FineTune

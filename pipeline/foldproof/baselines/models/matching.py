@@ -1,4 +1,8 @@
-"""Maps of how each patch of a query resembles its supports. None of them knows a class."""
+"""Match maps: how each patch of a query resembles the object and background of its supports.
+
+No map depends on which class the object is. In shapes, P is the number of an image's patches and
+C the number of features. Wherever there are two rows, the object's comes before the background's.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,84 +12,144 @@ from torch import Tensor
 from torch.nn import functional
 
 from foldproof.baselines.cache.folds import CachedPart
-from foldproof.baselines.models.episode_segmenter import coverage, target_of
+from foldproof.baselines.models.episode_segmenter import patch_coverage, read_feature_map
 from foldproof.data.episodes import Episode
 
-# Each of 11 maps comes as it is, and spread over the query's own look-alike patches.
-MAPS = 22
-_MATCH_SHARPNESS, _SPREAD_SHARPNESS = 20, 8
-_KEPT_SUPPORTS = 512
+# Each of 11 maps comes as it is, and averaged over the query's own look-alike patches.
+N_MATCH_MAPS = 22
+
+# Cosine similarities are multiplied by these before they are exponentiated.
+_MATCH_SCALE = 20
+_SMOOTHING_SCALE = 8
+# The higher this power, the fewer of the query's patches make up its own prototype.
+_CONFIDENCE_POWER = 6
+_CLAIM_FLOOR = 0.01
+_MIN_PEAK = 0.05
+_CACHED_SUPPORTS = 512
+
+
+class _Query(NamedTuple):
+    """The features of a query image."""
+
+    # [P, C], each of unit length.
+    patches: Tensor
+    # [P, P]: each row weights the patches that look like one patch, and sums to 1.
+    smoothing: Tensor
+    # The number of patches along each side.
+    side: int
 
 
 class _Support(NamedTuple):
-    """`patches` has the object's `inside` patches first. `prototypes` is [2, C]."""
+    """The features of a support image, for one class."""
 
+    # [P, C], each of unit length, with the object's patches first.
     patches: Tensor
-    inside: int
+    n_object_patches: int
+    # [2, C]: the mean features of the object and of the background.
     prototypes: Tensor
 
 
 class Matcher:
-    """It keeps what episodes share, so those with one query should come one after another.
+    """Computes the match maps of episodes.
 
+    It caches what episodes share, so those with the same query should come one after another.
     Features are centred, but not whitened: that blows up whatever the base classes lack.
     """
 
-    def __init__(self, mean: Tensor, part: CachedPart, dtype: torch.dtype) -> None:
-        self._mean, self._part, self._dtype = mean, part, dtype
-        self._support = lru_cache(_KEPT_SUPPORTS)(self._new_support)
-        self._query = lru_cache(1)(self._new_query)
-        self._matches = lru_cache(_KEPT_SUPPORTS)(self._new_matches)
+    def __init__(self, mean_feature: Tensor, part: CachedPart, dtype: torch.dtype) -> None:
+        self._mean_feature = mean_feature
+        self._part = part
+        self._dtype = dtype
+        self._query = lru_cache(1)(self._load_query)
+        self._support = lru_cache(_CACHED_SUPPORTS)(self._load_support)
+        self._patch_matches = lru_cache(_CACHED_SUPPORTS)(self._match_patches)
 
     def __call__(self, episode: Episode) -> Tensor:
-        """[MAPS, h, w]. The shots are pooled before anything is predicted."""
-        [number], query, [supports] = episode
-        patches, spreading, side = self._query(query)
-        prototypes = torch.stack([self._support(each, number).prototypes for each in supports])
-        likeness = functional.normalize(prototypes.mean(dim=0), dim=-1).to(self._dtype) @ patches.mT
-        to_object, to_ground = likeness.float().split(1)
-        contrast = _relative(to_object - to_ground / 2)
-        # The query's surest patches make a prototype of its own.
-        own = contrast.clamp(min=0).pow(6).to(self._dtype) @ patches
-        to_own = functional.normalize(own.float(), dim=-1).to(self._dtype) @ patches.mT
-        matches = torch.stack([self._matches(query, each, number) for each in supports])
-        best, (votes, claims) = matches[:, :2].amax(dim=0), matches[:, 2:].mean(dim=0).split(2)
-        pieces = [
-            *(to_object, to_ground, _relative(to_object), contrast, _relative(to_own.float())),
-            *(best, _relative(best[:1]), votes[:1] / votes.sum(dim=0), (claims + 0.01).log()),
+        """Return [N_MATCH_MAPS, h, w]. The shots are pooled before anything is predicted."""
+        [class_index], query_sample, [supports] = episode
+        query = self._query(query_sample)
+        prototype_maps = self._prototype_maps(query, supports, class_index)
+        patch_maps = self._patch_maps(query_sample, supports, class_index)
+        maps = torch.cat([*prototype_maps, *patch_maps]).to(self._dtype)
+        smoothed = maps @ query.smoothing.T
+        return torch.cat([maps, smoothed]).unflatten(1, (query.side, query.side))
+
+    def _prototype_maps(self, query: _Query, supports: list[int], class_index: int) -> list[Tensor]:
+        """Return five maps, each [1, P], that compare the query's patches with mean features."""
+
+        def similarity_to(prototypes: Tensor) -> Tensor:
+            unit_prototypes = functional.normalize(prototypes.float(), dim=-1).to(self._dtype)
+            return (unit_prototypes @ query.patches.mT).float()
+
+        by_shot = [self._support(sample, class_index).prototypes for sample in supports]
+        to_object, to_background = similarity_to(torch.stack(by_shot).mean(dim=0)).split(1)
+        contrast = _relative_to_peak(to_object - to_background / 2)
+        # The patches that are most surely the object make a prototype of the query's own.
+        confidence = contrast.clamp(min=0).pow(_CONFIDENCE_POWER).to(self._dtype)
+        to_own_prototype = similarity_to(confidence @ query.patches)
+        return [
+            to_object,
+            to_background,
+            _relative_to_peak(to_object),
+            contrast,
+            _relative_to_peak(to_own_prototype),
         ]
-        maps = torch.cat(pieces).to(self._dtype)
-        return torch.cat([maps, maps @ spreading.T]).unflatten(1, (side, side))
 
-    def _patches(self, sample: int) -> tuple[Tensor, int]:
-        maps = torch.from_numpy(self._part.inputs[[sample], 0][0]).to(self._mean.device)
-        centred = maps.flatten(0, 1).float() - self._mean
-        return functional.normalize(centred, dim=-1).to(self._dtype), len(maps)
+    def _patch_maps(self, query_sample: int, supports: list[int], class_index: int) -> list[Tensor]:
+        """Return six maps, as [1, P] or [2, P], that pool `_match_patches` over the shots."""
+        matches = torch.stack(
+            [self._patch_matches(query_sample, sample, class_index) for sample in supports]
+        )
+        best = matches[:, :2].amax(dim=0)
+        votes, claims = matches[:, 2:].mean(dim=0).split(2)
+        object_vote_share = votes[:1] / votes.sum(dim=0)
+        return [best, _relative_to_peak(best[:1]), object_vote_share, (claims + _CLAIM_FLOOR).log()]
 
-    def _new_query(self, sample: int) -> tuple[Tensor, Tensor, int]:
-        patches, side = self._patches(sample)
-        return patches, (patches * _SPREAD_SHARPNESS @ patches.T).softmax(dim=1), side
+    def _match_patches(self, query_sample: int, support_sample: int, class_index: int) -> Tensor:
+        """Compare each patch of a query with each of one support, and return [6, P].
 
-    def _new_support(self, sample: int, number: int) -> _Support:
-        patches, side = self._patches(sample)
-        shares = coverage(target_of(self._part, sample, number), side, patches.device)
-        prototypes = functional.normalize(shares, p=1, dim=1).to(self._dtype) @ patches
-        # Even a speck has one patch inside, and even a close-up one outside.
-        inside = int((shares[0] >= 0.5).sum().clamp(1, side * side - 1))
-        ordered = patches[shares[0].argsort(descending=True, stable=True)]
-        return _Support(ordered, inside, functional.normalize(prototypes.float(), dim=-1))
+        There are two rows each, for the support's object and background, of
+        - the best match: the highest similarity to any of their patches;
+        - the vote: the mean affinity, an exponential of the similarity, to their patches;
+        - the claim: the same mean, once each of their patches has had its affinities scaled to
+          average 1, so that a patch that resembles everything claims nothing in particular.
+        """
+        support = self._support(support_sample, class_index)
+        n_object = support.n_object_patches
+        similarity = support.patches @ self._query(query_sample).patches.T
+        best = torch.stack([similarity[:n_object].amax(dim=0), similarity[n_object:].amax(dim=0)])
+        affinity = similarity.mul_(_MATCH_SCALE).exp_()
+        is_object = torch.arange(len(support.patches), device=affinity.device) < n_object
+        regions = torch.stack([is_object, ~is_object]).float()
+        vote_weights = functional.normalize(regions, p=1, dim=1)
+        claim_weights = vote_weights / affinity.mean(dim=1).float()
+        weights = torch.cat([vote_weights, claim_weights]).to(self._dtype)
+        return torch.cat([best, weights @ affinity]).float()
 
-    def _new_matches(self, query: int, sample: int, number: int) -> Tensor:
-        """For object and ground: the best match, the mean vote, and the support's claims."""
-        patches, inside, _ = self._support(sample, number)
-        likeness = patches @ self._query(query)[0].T
-        best = torch.stack([likeness[:inside].amax(dim=0), likeness[inside:].amax(dim=0)])
-        strength = likeness.mul_(_MATCH_SHARPNESS).exp_()
-        is_inside = torch.arange(len(patches), device=patches.device) < inside
-        sides = functional.normalize(torch.stack([is_inside, ~is_inside]).float(), p=1, dim=1)
-        weights = torch.cat([sides, sides / strength.mean(dim=1).float()]).to(self._dtype)
-        return torch.cat([best, weights @ strength]).float()
+    def _load_patches(self, sample: int) -> tuple[Tensor, int]:
+        """Return a sample's centred unit features [P, C], and the patches along each side."""
+        feature_map = read_feature_map(self._part, sample, self._mean_feature.device)
+        centred = feature_map.flatten(0, 1) - self._mean_feature
+        return functional.normalize(centred, dim=-1).to(self._dtype), len(feature_map)
+
+    def _load_query(self, sample: int) -> _Query:
+        patches, side = self._load_patches(sample)
+        smoothing = (patches * _SMOOTHING_SCALE @ patches.T).softmax(dim=1)
+        return _Query(patches, smoothing, side)
+
+    def _load_support(self, sample: int, class_index: int) -> _Support:
+        patches, side = self._load_patches(sample)
+        coverage = patch_coverage(self._part, sample, class_index, side, patches.device)
+        prototypes = functional.normalize(coverage, p=1, dim=1).to(self._dtype) @ patches
+        object_coverage = coverage[0]
+        # Even a speck has one patch of object, and even a close-up one of background.
+        n_object_patches = int((object_coverage >= 0.5).sum().clamp(1, side * side - 1))
+        return _Support(
+            patches=patches[object_coverage.argsort(descending=True, stable=True)],
+            n_object_patches=n_object_patches,
+            prototypes=functional.normalize(prototypes.float(), dim=-1),
+        )
 
 
-def _relative(maps: Tensor) -> Tensor:
-    return maps / maps.amax(dim=-1, keepdim=True).clamp(min=0.05)
+def _relative_to_peak(maps: Tensor) -> Tensor:
+    return maps / maps.amax(dim=-1, keepdim=True).clamp(min=_MIN_PEAK)

@@ -1,49 +1,55 @@
-"""`prototype` for classification: the class whose mean support is nearest by cosine."""
+"""`prototype` for few-shot classification: the class whose mean support is nearest by cosine."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional
 
 from foldproof.baselines.backbones.features import Features
-from foldproof.baselines.base import Baseline
+from foldproof.baselines.base import Baseline, Validation
 from foldproof.baselines.cache.folds import CachedPart
 from foldproof.baselines.models.layers import Normalize
 from foldproof.data.inputs import Statistics
 
-SHARPNESS = 20
+# Cosine similarities are multiplied by this before the softmax.
+COSINE_SCALE = 20
 
 
-class Centred(Baseline):
-    """Nothing is trained: only the training part's mean feature is fitted."""
+class CentredFeatures(Baseline):
+    """A baseline that trains nothing: its network subtracts the training part's mean feature."""
 
-    is_heavy = False
+    is_compute_heavy = False
 
-    def network(self, classes: int, statistics: Statistics) -> nn.Module:
-        return Normalize(statistics.mean, [1.0] * len(statistics.mean))
+    def build_network(self, n_classes: int, statistics: Statistics) -> nn.Module:
+        return Normalize(statistics.mean, std=[1.0] * len(statistics.mean))
 
 
-class Prototype(Centred):
+class Prototype(CentredFeatures):
+    """Compares a query with each class's prototype, the mean feature of its supports."""
+
     def inputs(self, store: Path) -> Features:
         return Features(store, self.backbone, self.settings.size)
 
-    def outputs(
-        self, network: nn.Module, part: CachedPart, on: torch.device
+    def predict(
+        self, network: nn.Module, part: CachedPart, device: torch.device
     ) -> Iterator[np.ndarray]:
-        vectors = functional.normalize(network(torch.from_numpy(part.inputs[:]).to(on)), dim=-1)
+        centred = network(torch.from_numpy(part.inputs[:]).to(device))
+        features = functional.normalize(centred, dim=-1)
         for episode in part.episodes:
-            prototypes: Tensor = vectors[torch.tensor(episode.supports)].mean(dim=1)
-            likeness = functional.cosine_similarity(prototypes, vectors[episode.query], dim=-1)
-            yield (SHARPNESS * likeness).softmax(dim=0).cpu().numpy()
+            prototypes = features[torch.tensor(episode.supports)].mean(dim=1)
+            similarity = functional.cosine_similarity(prototypes, features[episode.query], dim=-1)
+            yield (COSINE_SCALE * similarity).softmax(dim=0).cpu().numpy()
 
-    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> tuple[float, float]:
-        truths = np.array(
-            [part.targets[each.query, each.classes].argmax() for each in part.episodes]
+    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> Validation:
+        """Return the accuracy over episodes. With one checkpoint, there is no tie to break."""
+        y_true = np.array(
+            [part.targets[episode.query, episode.classes].argmax() for episode in part.episodes]
         )
-        return float((np.array(list(outputs)).argmax(axis=1) == truths).mean()), 0.0
+        y_pred = np.array(list(outputs)).argmax(axis=1)
+        return Validation(score=float((y_pred == y_true).mean()), loss=0.0)
 
 
 BASELINE = Prototype

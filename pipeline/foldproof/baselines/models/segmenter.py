@@ -1,4 +1,4 @@
-"""What the baselines share that predict a binary mask."""
+"""The base of the baselines that predict a binary mask, and their loss."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,50 +10,66 @@ from torch import Tensor
 from torch.nn import functional
 
 from foldproof.baselines.backbones.files import BackboneFiles
-from foldproof.baselines.base import Baseline
+from foldproof.baselines.base import Baseline, Validation
 from foldproof.baselines.cache.folds import CachedPart
 from foldproof.data.annotations.masks import IGNORE_ID
 from foldproof.metrics.overlap import count_pixels, overlap
 from foldproof.metrics.summary import mean_over_domains
 
+_MAX_TARGET_SIDE = 96
+_VALIDATION_THRESHOLD = 0.5
+
 
 def bce_and_dice(logits: Tensor, targets: Tensor, dice_weight: float) -> Tensor:
-    """Both are [N, H, W]. An ignored pixel has no part in either term."""
-    counted, positive = (targets != IGNORE_ID).float(), (targets == 1).float()
-    entropy = functional.binary_cross_entropy_with_logits(
-        logits, positive, counted, reduction="sum"
+    """Return binary cross-entropy plus the weighted Dice loss, of logits and masks [N, H, W].
+
+    An ignored pixel has no part in either term.
+    """
+    is_counted = (targets != IGNORE_ID).float()
+    is_object = (targets == 1).float()
+    total_cross_entropy = functional.binary_cross_entropy_with_logits(
+        logits, is_object, weight=is_counted, reduction="sum"
     )
-    chances = logits.sigmoid() * counted
-    dice = (2 * (chances * positive).sum((1, 2)) + 1) / ((chances + positive).sum((1, 2)) + 1)
-    return entropy / counted.sum().clamp(min=1) + dice_weight * (1 - dice.mean())
+    probabilities = logits.sigmoid() * is_counted
+    intersection = (probabilities * is_object).sum((1, 2))
+    dice = (2 * intersection + 1) / ((probabilities + is_object).sum((1, 2)) + 1)
+    return total_cross_entropy / is_counted.sum().clamp(min=1) + dice_weight * (1 - dice.mean())
 
 
-def resized(planes: Tensor, side: int) -> Tensor:
+def resize_bilinear(planes: Tensor, side: int) -> Tensor:
+    """Resize [N, h, w] to [N, side, side]."""
     return functional.interpolate(planes[:, None].float(), side, mode="bilinear")[:, 0]
 
 
+def compare_masks(outputs: Iterable[np.ndarray], targets: Iterable[np.ndarray]) -> pd.DataFrame:
+    """Return a row for each map of probabilities, with its `tp`, `fp`, `fn`, `tn` and `loss`."""
+    rows = []
+    for output, target in zip(outputs, targets, strict=True):
+        probabilities = resize_bilinear(torch.from_numpy(output)[None], len(target))
+        logits = probabilities.logit(eps=1e-6)
+        loss = bce_and_dice(logits, torch.from_numpy(target)[None], dice_weight=1)
+        prediction = probabilities[0].numpy() > _VALIDATION_THRESHOLD
+        rows.append({**count_pixels(target, prediction), "loss": float(loss)})
+    return pd.DataFrame(rows)
+
+
 class Segmenter(Baseline):
-    checkpoints = 5
+    """A baseline whose network gives logits [N, h, w], for masks of 0, 1 and `IGNORE_ID`."""
+
+    n_checkpoints = 5
 
     def __init__(self, settings: Any, backbone: BackboneFiles) -> None:
         super().__init__(settings, backbone)
-        self.target_side = min(settings.size, 96)
+        self.target_side = min(settings.size, _MAX_TARGET_SIDE)
 
-    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return bce_and_dice(resized(outputs, targets.shape[-1]), targets, self.settings.dice_weight)
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        logits = resize_bilinear(logits, targets.shape[-1])
+        return bce_and_dice(logits, targets, self.settings.dice_weight)
 
-    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> tuple[float, float]:
-        rows = self.compared(outputs, part.targets)
+    def validate(self, outputs: Iterator[np.ndarray], part: CachedPart) -> Validation:
+        """Return the mean Dice per image, averaged over domains, and the mean loss."""
+        rows = compare_masks(outputs, part.targets)
         dice = overlap(rows.tp, rows.fp, rows.fn)["dice"]
-        return mean_over_domains(dice, part.domains), float(rows.loss.mean(skipna=False))
-
-    def compared(
-        self, outputs: Iterator[np.ndarray], targets: Iterable[np.ndarray]
-    ) -> pd.DataFrame:
-        """The counts and the loss of each output."""
-        rows = []
-        for output, target in zip(outputs, targets, strict=True):
-            chances = resized(torch.from_numpy(output)[None], len(target))
-            loss = bce_and_dice(chances.logit(1e-6), torch.from_numpy(target)[None], 1)
-            rows.append({**count_pixels(target, chances[0].numpy() > 0.5), "loss": float(loss)})
-        return pd.DataFrame(rows)
+        return Validation(
+            score=mean_over_domains(dice, part.domains), loss=float(rows.loss.mean(skipna=False))
+        )
