@@ -3,9 +3,10 @@
 import json
 import re
 import shlex
-from pathlib import Path
+import sys
 
 import nbformat
+import pytest
 import torch
 from nbclient import NotebookClient
 
@@ -18,11 +19,49 @@ from foldproof.utils.yaml_files import parse_yaml
 from helpers import REPOSITORY, draw, grid, in_manual, shell, write
 
 DOCS = REPOSITORY / "docs"
+PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def anchors(page):
+    """Return the anchors that GitHub gives the page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    titles = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def without_scores(text):
+    """Mask the scores, which differ between machines, and the spaces that align them."""
+    return " ".join(re.sub(r"[-+]?\d\.\d{4}", "SCORE", text).split())
 
 
 def metrics(root, *arguments):
     """Later lines only warn of the benchmarks that were not run."""
     return json.loads(shell(root, "dvc", "metrics", *arguments, "--json").splitlines()[0])
+
+
+@pytest.fixture(scope="module")
+def generated_pages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reference")
+    shell(REPOSITORY, sys.executable, "scripts/write_reference.py", "--out", folder)
+    return {page.name: page.read_text() for page in folder.iterdir()}
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLDPROOF_STORE", str(tmp_path / "store"))
+    tutorial = DOCS / "tutorial.md"
+    report_failures = """trap 'echo "exit $?: $BASH_COMMAND"' ERR\n"""
+    output = shell(tmp_path, "bash", "-c", report_failures + "".join(code_blocks(tutorial, "sh")))
+
+    failures = re.findall(r"^exit (\d+): (\S+ \S+)", output, re.MULTILINE)
+    assert failures == [("1", "foldproof audit")] * 2, output
+    # The README shows the output of the tutorial's second audit.
+    shown = "".join(code_blocks(tutorial, "text") + code_blocks(REPOSITORY / "README.md", "text"))
+    for line in shown.splitlines():
+        assert without_scores(line.removesuffix("...")) in without_scores(output)
 
 
 def test_a_users_script_runs_as_a_stage_that_follows_the_split(tmp_path):
@@ -93,44 +132,87 @@ def test_the_notebook_runs_on_the_demo(tmp_path):
     assert shown["metrics/demo-few-shot/results/notebook.json"]["data"]["headline"]["value"] > 0.7
 
 
-def test_every_finding_and_recipe_is_documented_and_every_link_leads_somewhere():
-    for page, names in (("leaks.md", CODES), ("datasets.md", recipe_files())):
-        assert [name for name in names if f"`{name}`" not in (DOCS / page).read_text()] == []
-    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md")):
+def test_the_generated_reference_is_up_to_date(generated_pages):
+    assert sorted(generated_pages) == ["commands.md", "findings.md", "params.md", "recipes.md"]
+    for name, text in generated_pages.items():
+        assert (DOCS / "reference" / name).read_text() == text, "Run scripts/write_reference.py."
+
+
+def test_every_key_option_and_code_has_a_description(generated_pages):
+    undescribed = []
+    for name, text in generated_pages.items():
+        for table in re.findall(r"(?:^\|.*\n)+", text, re.MULTILINE):
+            header, _, *rows = (line[2:-2].split(" | ") for line in table.splitlines())
+            column = header.index("Description")
+            undescribed += [f"{name}: {row[0]}" for row in rows if not row[column]]
+    assert undescribed == []
+
+
+def test_every_finding_recipe_error_code_and_variable_is_in_the_reference():
+    package = REPOSITORY / "pipeline/foldproof"
+    source = "".join(path.read_text() for path in package.rglob("*.py"))
+    error_codes = set(re.findall(r" \[([a-z]+(?:-[a-z]+)+)\]", source)) - set(CODES)
+    for page, names in (
+        ("findings.md", CODES),
+        ("recipes.md", recipe_files()),
+        ("errors.md", error_codes),
+        ("environment.md", re.findall(r"FOLDPROOF_[A-Z]+", source)),
+    ):
+        text = (DOCS / "reference" / page).read_text()
+        assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
-            assert Path(target).exists(), (page, path)
+            assert target.exists(), (page, path)
             if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [
-                    re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles
-                ]
+                assert anchor in anchors(target), (page, path)
 
 
-def test_every_command_in_the_manual_parses_and_every_setting_is_valid():
-    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md")):
-        for kind, code in re.findall(r"```(sh|yaml)\n(.*?)```", page.read_text(), re.DOTALL):
-            if kind == "yaml" and code.startswith("datasets:"):
-                params = Params(page, parse_yaml(code, page))
-                assert all(map(params.dataset, params.content["datasets"]))
-                assert all(map(params.benchmark, params.content.get("benchmarks", ())))
-            for line in re.findall(r"^foldproof ([^&\n]*)", code.replace("\\\n", ""), re.MULTILINE):
-                if "[--" not in line:
-                    options = cli.build_parser().parse_args(shlex.split(line, comments=True))
-                    assert getattr(options, "recipe", None) in (None, *recipe_files()), line
+def test_the_index_links_to_every_page():
+    index = DOCS / "README.md"
+    others = [page.relative_to(DOCS) for page in DOCS.rglob("*.md") if page != index]
+    assert [page for page in others if f"]({page.as_posix()})" not in index.read_text()] == []
+
+
+def test_every_command_in_the_manual_parses():
+    for page in PAGES:
+        script = "".join(code_blocks(page, "sh")).replace("\\\n", "")
+        for line in re.findall(r"^foldproof ([^&\n]*)", script, re.MULTILINE):
+            options = cli.build_parser().parse_args(shlex.split(line, comments=True))
+            assert getattr(options, "recipe", None) in (None, *recipe_files()), line
+
+
+def test_every_setting_in_the_manual_is_valid():
+    for page in PAGES:
+        for code in code_blocks(page, "yaml"):
+            content = parse_yaml(code, page)
+            if "split" in content:
+                benchmark = {
+                    "dataset": "set",
+                    "task": "segmentation",
+                    "baseline": {},
+                    "scoring": {},
+                }
+                content = {"benchmarks": {"set": benchmark | content}}
+            params = Params(page, content)
+            assert all(map(params.dataset, content.get("datasets", ())))
+            assert all(map(params.benchmark, content.get("benchmarks", ())))
 
 
 def test_the_readmes_commands_run(work, tmp_path):
     download = tmp_path / "download"
     classes = ["dog", "elephant", "giraffe", "guitar", "horse", "house", "person"]
     draw(download / "PACS", *(paths := grid("ab", classes, range(3))))
-    for part, own in (("train", paths[:21]), ("test", paths[21:])):
-        write(work.root / f"{part}.txt", "\n".join(own))
+    for part, listed in (("train", paths[:21]), ("test", paths[21:])):
+        write(work.root / f"{part}.txt", "\n".join(listed))
     text = (REPOSITORY / "README.md").read_text().replace("~/Downloads", str(download))
     text = text.replace("~/data", str(download / "PACS"))
     commands = [
         shlex.split(line, comments=True) for line in re.findall(r"^foldproof (a.*)", text, re.M)
     ]
-    assert [each[0] for each in commands] == ["add", "audit"]
-    assert "Added pacs" in work.command(*commands[0])
-    assert "No leaks found" in work.command(*commands[1])
+    assert [command[0] for command in commands] == ["audit", "add"]
+    assert "No leaks found" in work.command(*commands[0])
+    assert "Added pacs" in work.command(*commands[1])
