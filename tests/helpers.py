@@ -17,7 +17,7 @@ from foldproof.cli import main as cli
 from foldproof.data.manifest.info import DatasetInfo
 from foldproof.data.manifest.tables import Manifest
 from foldproof.links.exact import exact_links
-from foldproof.links.groups import with_groups
+from foldproof.links.groups import add_group_columns
 from foldproof.project.stages import STAGES
 from foldproof.splits.checks.leaks import check_folds
 from foldproof.splits.storage import read_split
@@ -225,7 +225,7 @@ def manifest_of(rows, links=()):
     links = pd.concat([exact_links(samples[samples.err == ""]), given])
     classes = pd.DataFrame({"class_id": range(50), "canonical_name": [f"c{n}" for n in range(50)]})
     info = DatasetInfo(domain_levels=["domain"])
-    return Manifest(with_groups(samples, links), pd.DataFrame(), classes, links, info)
+    return Manifest(add_group_columns(samples, links), pd.DataFrame(), classes, links, info)
 
 
 def canary(work, spoil):

@@ -31,7 +31,7 @@ def blocks() -> Iterator[str]:
     yield INTRODUCTION
     rows: dict[str, list[list[str]]] = {weight: [] for weight in SECTIONS}
     for name, kind in CODES.items():
-        rows[kind.weight].append([code(name), getattr(kind, "meaning", ""), kind.advice])
+        rows[kind.weight].append([code(name), kind.meaning, kind.advice])
     for weight, (title, explanation) in SECTIONS.items():
         yield f"## {title}"
         yield explanation

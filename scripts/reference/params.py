@@ -93,7 +93,7 @@ def _baseline() -> Iterator[str]:
 
 
 def _scoring() -> Iterator[str]:
-    keys = {name: list(keys_of(task.choices)) for name, task in TASKS.items()}
+    keys = {name: list(keys_of(task.scoring_settings)) for name, task in TASKS.items()}
     without_choices = [name for name in keys if not keys[name]]
     yield "## Scoring"
     yield (

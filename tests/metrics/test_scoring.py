@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics as reference
 
 from foldproof.metrics.bootstrap import interval
-from foldproof.metrics.classification import auroc, per_class
+from foldproof.metrics.classification import auroc, per_class_metrics
 from foldproof.tasks import TASKS
 
 TASK = TASKS["classification"](None)
@@ -78,7 +78,7 @@ def auroc_by_counting_pairs(is_positive, scores):
 
 
 def figures_by_counting_hits(actual, predicted, name):
-    """Return the row that `per_class` should give for the class `name`."""
+    """Return the row that `per_class_metrics` should give for the class `name`."""
     hits = list(zip(actual, predicted, strict=True)).count((name, name))
     n_actual = actual.count(name)
     n_predicted = predicted.count(name)
@@ -124,7 +124,7 @@ def test_auroc_is_undefined_without_negatives_or_without_scores():
     ids=["never predicted and never true", "one class", "a class for each sample", "no samples"],
 )
 def test_per_class_figures_agree_with_counting_hits(actual, predicted):
-    table = per_class(pd.Series(list(actual)), pd.Series(list(predicted)))
+    table = per_class_metrics(pd.Series(list(actual)), pd.Series(list(predicted)))
     assert list(table.index) == sorted({*actual, *predicted})
     for name, row in table.iterrows():
         assert row.to_dict() == pytest.approx(figures_by_counting_hits(actual, predicted, name))

@@ -20,8 +20,8 @@ class Dna(Modality):
             raise UnreadableError("not DNA")
         # The two strands of one molecule are an exact copy.
         strand = min(bases, bases.translate(COMPLEMENT)[::-1])
-        likeness = hash_bytes(strand.encode())
-        return [ScannedSample.of(data, likeness=likeness, columns={"length": len(bases)})]
+        content_key = hash_bytes(strand.encode())
+        return [ScannedSample.of(data, content_key=content_key, columns={"length": len(bases)})]
 
     def near_links(self, ids, files):
         first_with_start, links = {}, []

@@ -10,7 +10,7 @@ from pycocotools.cocoeval import COCOeval
 import foldproof
 from foldproof.data.annotations.boxes import CORNERS, ImageBoxes, RawBox
 from foldproof.data.annotations.boxes.placement import place_boxes
-from foldproof.metrics.detection import match_boxes, precisions
+from foldproof.metrics.detection import average_precision_function, match_boxes
 from foldproof.utils.csv_files import read_csv
 from helpers import picture, run_example, save, write
 
@@ -235,8 +235,8 @@ def test_a_weight_counts_as_that_many_copies_of_an_image():
         for t in truths
     ]
     matches = [each["all"] for each in match_boxes(truths, answers, 100)]
-    repeated = precisions(np.repeat(matches, weights).tolist())(np.ones(7))
-    assert precisions(matches)(weights)[0] == pytest.approx(repeated[0])
+    repeated = average_precision_function(np.repeat(matches, weights).tolist())(np.ones(7))
+    assert average_precision_function(matches)(weights)[0] == pytest.approx(repeated[0])
 
 
 def test_the_truth_scores_one_in_every_form(work):

@@ -44,13 +44,13 @@ class _EpisodeDataset(Dataset[dict[str, Any]]):
         self._reader = Reader(benchmark, subset, subset.ids, None)
         self._transform = transform
         self._size = size
-        class_names = subset.plan.classes[subset.part]
+        class_names = subset.episode_plan.classes[subset.part]
         self._class_ids = [subset.manifest.class_ids[name] for name in class_names]
-        has_masks = benchmark.task.needs_masks
+        has_masks = benchmark.task.has_mask_target
         # For segmentation: turns a mask's class ids into 1, 2, ... for the part's classes.
-        self._label_of_class_id = subset.labels if has_masks else np.empty(0)
+        self._label_of_class_id = subset.label_lookup if has_masks else np.empty(0)
         # For classification: [samples, classes], whether each sample shows each class.
-        self._shows_class = None if has_masks else benchmark.task.targets(subset, 1)
+        self._shows_class = None if has_masks else benchmark.task.training_targets(subset, 1)
 
     def _load_episode(self, episode: Episode, resize: Resize) -> dict[str, Any]:
         query_image, query_mask = self._load_sample(episode.query, episode.classes[0], resize)
@@ -107,7 +107,7 @@ class FrozenEpisodes(_EpisodeDataset):
         domain: str | None,
     ) -> None:
         super().__init__(benchmark, subset, transform, size)
-        frozen_shots = subset.plan.shots[subset.part]
+        frozen_shots = subset.episode_plan.shots[subset.part]
         if shots not in frozen_shots:
             raise InputError(
                 f"Expected shots among {frozen_shots}, which the {subset.part} part has, "
@@ -148,7 +148,7 @@ class TrainingEpisodes(_EpisodeDataset):
     ) -> None:
         super().__init__(benchmark, subset, transform, size)
         self._candidates = subset.candidates
-        self._ways = subset.plan.ways
+        self._ways = subset.episode_plan.ways
         self._shots = shots
         # The classes that have enough images to fill an episode.
         self._usable_classes = self._candidates.require_able(shots, self._ways)
@@ -188,7 +188,7 @@ def episode_dataset(
 ) -> Dataset[dict[str, Any]]:
     """Return random episodes for the training part, and the frozen ones for any other."""
     size = size or _DEFAULT_SIZE
-    options.setdefault("shots", subset.plan.shots["val"][0])
+    options.setdefault("shots", subset.episode_plan.shots["val"][0])
     if subset.part != "train":
         return FrozenEpisodes(benchmark, subset, transform, size, domain=domain, **options)
     if domain is not None:

@@ -53,7 +53,7 @@ class Fold:
     def episodes(self, part: Literal["val", "test"] = "test") -> pd.DataFrame:
         """A row for each frozen episode, with the ids of its query and supports."""
         subset = self._subset(part)
-        if subset.fold.episodes is None or part not in subset.plan.drawn:
+        if subset.fold.episodes is None or part not in subset.episode_plan.drawn:
             raise InputError(
                 f"Expected the val or test part of a few-shot benchmark, found the {part} part of "
                 f"a {self._benchmark.settings.task} benchmark. Use `ids` or `dataset`."

@@ -22,7 +22,7 @@ class Reader:
         samples = [subset.samples[id_] for id_ in ids]
         self._files, self._size = benchmark.raw_files(ids), size
         self._modality = subset.manifest.modality
-        has_masks = benchmark.task.needs_masks
+        has_masks = benchmark.task.has_mask_target
         self._masks = [subset.mask_file(id_) for id_ in ids] if has_masks else None
         self._about = [
             {"sample_id": each.sample_id, "domain": domain, "group": each.group}
@@ -98,7 +98,10 @@ class SampleDataset(Dataset[dict[str, Any]]):
     ) -> None:
         listed = subset.ids if subset.part == "train" else subset.units.sample_id
         self.ids = [id_ for id_ in listed if domain in (None, subset.domains[id_])]
-        self._truths, self._size = [benchmark.task.item(subset, id_) for id_ in self.ids], size
+        self._truths, self._size = (
+            [benchmark.task.item_targets(subset, id_) for id_ in self.ids],
+            size,
+        )
         self._reader, self._transform = Reader(benchmark, subset, self.ids, size), transform
 
     def __len__(self) -> int:

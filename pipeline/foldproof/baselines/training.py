@@ -71,7 +71,7 @@ def train(
     return TrainingResult(best_weights, best, history)
 
 
-def outputs_of(baseline: Baseline, network: nn.Module, part: CachedPart) -> Iterator[np.ndarray]:
+def predict_part(baseline: Baseline, network: nn.Module, part: CachedPart) -> Iterator[np.ndarray]:
     """Yield the network's output for each sample or episode of a part, in evaluation mode."""
     device = best_device()
     with _thread_limit(baseline), torch.no_grad(), _autocast(baseline, device):
@@ -122,7 +122,7 @@ def _train_between_checkpoints(
 
 def _validate(baseline: Baseline, network: nn.Module, part: CachedPart, step: int) -> Checkpoint:
     """Score the network on the validation part, and raise if training has diverged."""
-    score, loss = baseline.validate(outputs_of(baseline, network, part), part)
+    score, loss = baseline.validate(predict_part(baseline, network, part), part)
     if not (math.isfinite(score) and math.isfinite(loss)):
         raise InputError(f"Training diverged by step {step}. Lower baseline.learning_rate.")
     return Checkpoint(step, round(score, _VALIDATION_DECIMALS), round(loss, _VALIDATION_DECIMALS))

@@ -38,7 +38,7 @@ def load_weights(path: Path) -> tuple[dict[str, Tensor], WeightsMetadata]:
         ) from None
 
 
-def restore(path: Path, baseline: Baseline) -> tuple[nn.Module, WeightsMetadata]:
+def restore_network(path: Path, baseline: Baseline) -> tuple[nn.Module, WeightsMetadata]:
     """Build the baseline's network and load the weights into it. Raise if they do not fit."""
     weights, metadata = load_weights(path)
     # The real statistics are among the weights.

@@ -19,7 +19,7 @@ _MAX_COPIES_OF_A_FRAME = 3
 _SAME_VIDEO_SCORE = 0.9
 
 
-class Search(NamedTuple):
+class LinkSearches(NamedTuple):
     """The functions that find one modality's links.
 
     `near` takes distinct samples, and the pairs of hashes that it must not link. `sequences`
@@ -37,9 +37,9 @@ class DiscoveredLinks(NamedTuple):
     contradictions: list[list[str]]
 
 
-def search_images(thumbnails: Thumbnails) -> Search:
+def image_link_searches(thumbnails: Thumbnails) -> LinkSearches:
     """Return the searches for near-copies and for video frames among images."""
-    return Search(
+    return LinkSearches(
         near=lambda images, rejected: near_links(images, thumbnails, rejected),
         sequences=lambda images: sequence_links(images, thumbnails),
     )
@@ -47,14 +47,14 @@ def search_images(thumbnails: Thumbnails) -> Search:
 
 def discover_links(
     readable: pd.DataFrame,
-    search: Search,
+    search: LinkSearches,
     wanted: Mapping[str, bool],
     verdicts: Sequence[PairVerdict],
 ) -> DiscoveredLinks:
     """Link the `readable` samples: exact copies always, `near` and `sequences` if `wanted`."""
     by_id = readable.set_index("sample_id")
-    # Some modalities hash their decoded content as `likeness`, which ignores the encoding.
-    content_column = "likeness" if "likeness" in readable else "sha"
+    # Some modalities hash their decoded content as `content_key`, which ignores the encoding.
+    content_column = "content_key" if "content_key" in readable else "sha"
     verdicts = [pair for pair in verdicts if pair.a in by_id.index and pair.b in by_id.index]
     rejected = {(by_id.sha[pair.a], by_id.sha[pair.b]): pair for pair in verdicts if not pair.same}
     _require_different_content(rejected.values(), by_id[content_column])

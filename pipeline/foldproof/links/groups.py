@@ -7,7 +7,7 @@ lazy from scipy.sparse import coo_array
 lazy from scipy.sparse.csgraph import connected_components
 
 
-def with_groups(samples: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
+def add_group_columns(samples: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
     """Return `samples` with two more columns, which name each set after its first sample.
 
     `dup_group` joins copies and near-copies. `group` also joins sequences and declared groups.

@@ -43,18 +43,18 @@ class Thumbnails:
 
     def __init__(self, store: Path, decoder_version: int) -> None:
         settings = [SIDE, COLOUR_SIDE, decoder_version, PIL.__version__]
-        self.shelf = StoreTable(store, "thumbnails", settings)
+        self.table = StoreTable(store, "thumbnails", settings)
 
     def derived_table(self, kind: str, settings: object) -> StoreTable:
         """Open a table of the store for results that are computed from these thumbnails."""
-        origin = [self.shelf.path.name, __version__, cv2.__version__]
-        return StoreTable(self.shelf.path.parent, kind, [origin, settings])
+        origin = [self.table.path.name, __version__, cv2.__version__]
+        return StoreTable(self.table.path.parent, kind, [origin, settings])
 
     def get(self, shas: Iterable[str]) -> Iterator[Thumbnail]:
         """Yield the thumbnail of each hash. The scan must have stored them all."""
-        for data in self.shelf.get(shas):
+        for data in self.table.get(shas):
             if data is None:
-                raise InputError(f"{self.shelf.path} changed during this run. Run it again.")
+                raise InputError(f"{self.table.path} changed during this run. Run it again.")
             yield Thumbnail.from_bytes(data)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 lazy from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 
-def per_class(actual: pd.Series, predicted: pd.Series) -> pd.DataFrame:
+def per_class_metrics(actual: pd.Series, predicted: pd.Series) -> pd.DataFrame:
     """Return counts, precision, recall and F1 for each class that occurs or is predicted.
 
     The rows are sorted by class, and a ratio of 0 / 0 is 0.

@@ -16,7 +16,7 @@ lazy from pycocotools.coco import COCO
 lazy from pycocotools.cocoeval import COCOeval
 
 # COCO's ranges of object area, in its order.
-SIZES = ("all", "small", "medium", "large")
+OBJECT_SIZES = ("all", "small", "medium", "large")
 _N_THRESHOLDS = 10
 _RECALL_LEVELS = np.linspace(0, 1, 101)
 _FALSE_POSITIVE = "0"
@@ -33,7 +33,7 @@ class _Detection(NamedTuple):
 def match_boxes(
     truths: Sequence[np.ndarray], predictions: Sequence[np.ndarray], max_detections: int
 ) -> list[dict[str, str]]:
-    """Match each image's predicted boxes to its objects, and return the text for each of `SIZES`.
+    """Match each image's predicted boxes to its objects, and return the text for each of `OBJECT_SIZES`.
 
     A row of a truth starts with x_min, y_min, x_max, y_max, class id, area, and whether it is a
     crowd; with a negative area it is ignored. A row of a prediction is corners, score and class id.
@@ -63,7 +63,10 @@ def _match_image(truth: np.ndarray, prediction: np.ndarray, max_detections: int)
     evaluation.evaluate()
     # There is one result for each class and size, and the size changes fastest.
     texts = [_format_matches(result) for result in evaluation.evalImgs]
-    return {size: ";".join(texts[offset :: len(SIZES)]) for offset, size in enumerate(SIZES)}
+    return {
+        size: ";".join(texts[offset :: len(OBJECT_SIZES)])
+        for offset, size in enumerate(OBJECT_SIZES)
+    }
 
 
 def _coco_annotation(corners: list[float], class_id: float) -> dict[str, Any]:
@@ -103,7 +106,9 @@ def _format_matches(result: dict[str, np.ndarray]) -> str:
     return " ".join([f"{result['category_id']}:{n_objects}", *detections])
 
 
-def precisions(matches: Sequence[str]) -> Callable[[np.ndarray], dict[int, np.ndarray]]:
+def average_precision_function(
+    matches: Sequence[str],
+) -> Callable[[np.ndarray], dict[int, np.ndarray]]:
     """Parse each image's matches, and return a function from image weights to average precisions.
 
     That function returns, for each class with objects, its AP at each IoU threshold. Equal scores

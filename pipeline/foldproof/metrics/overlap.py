@@ -7,11 +7,11 @@ import numpy as np
 from foldproof.data.annotations.masks import IGNORE_ID
 
 # The pixels that are true positives, false positives, false negatives and true negatives.
-COUNTS = ["tp", "fp", "fn", "tn"]
+PIXEL_COUNTS = ["tp", "fp", "fn", "tn"]
 
 
 def count_pixels(truth: np.ndarray, predicted: np.ndarray) -> dict[str, int]:
-    """Return the `COUNTS` of a boolean prediction.
+    """Return the `PIXEL_COUNTS` of a boolean prediction.
 
     `truth` holds 0, 1 and `IGNORE_ID`; ignored pixels are in none of the four counts.
     """

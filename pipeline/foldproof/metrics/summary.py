@@ -31,7 +31,7 @@ def mean_over_domains(
     return float((totals[sizes > 0] / sizes[sizes > 0]).mean())
 
 
-def spread_over_seeds(values: Sequence[float]) -> dict[str, float]:
+def standard_error_over_seeds(values: Sequence[float]) -> dict[str, float]:
     """Return the `standard_error` of the seeds' mean score, or nothing for a single seed."""
     if len(values) < 2:
         return {}

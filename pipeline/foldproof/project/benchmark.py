@@ -62,7 +62,7 @@ class Benchmark:
             self.manifest.info.annotation,
             self.manifest.info.modality,
         )
-        if not self.task.suits(target, modality):
+        if not self.task.supports(target, modality):
             others = " or ".join(f"`task: {name}`" for name in tasks_for(target, modality)[:2])
             raise InputError(
                 f"{settings.task}: expected a dataset with {' or '.join(self.task.annotation_names)}"
@@ -70,9 +70,9 @@ class Benchmark:
                 f"{target} on {self.manifest.modality.noun}s. "
                 f"{f'Set {others}, or correct' if others else 'Correct'} the dataset's sources."
             )
-        self.task.require(self.manifest)
-        if getattr(settings.baseline, "medium", modality) != modality:
-            able = self.task.model_for(modality)
+        self.task.require_usable(self.manifest)
+        if getattr(settings.baseline, "modality", modality) != modality:
+            able = self.task.default_model(modality)
             raise InputError(
                 f"baseline.model: expected a model that reads {self.manifest.modality.noun}s, found "
                 f"{settings.baseline.model}. Set `baseline: {{model: {able}}}`."

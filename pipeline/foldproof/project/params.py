@@ -74,7 +74,7 @@ class Params:
         task = TASKS[self._entry("benchmarks", name, BenchmarkSettings).task]
         sections: dict[str, Any] = {
             "baseline": baseline_settings_type(task.models),
-            "scoring": task.choices,
+            "scoring": task.scoring_settings,
         }
         typed = create_model("BenchmarkSettings", __base__=BenchmarkSettings, **sections)
         return self._entry("benchmarks", name, typed)

@@ -21,4 +21,4 @@ TASKS = Registry[Task](
 
 def tasks_for(annotation: str, modality: str) -> list[str]:
     """Return the names of the tasks that can take a dataset with this annotation and modality."""
-    return [name for name, task in TASKS.items() if task.suits(annotation, modality)]
+    return [name for name, task in TASKS.items() if task.supports(annotation, modality)]

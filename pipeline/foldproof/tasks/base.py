@@ -12,7 +12,7 @@ from foldproof.baselines.settings import ModelSettings
 from foldproof.data.annotations.overlays import Overlay
 from foldproof.data.manifest.tables import Manifest
 from foldproof.metrics.bootstrap import interval
-from foldproof.metrics.summary import spread_over_seeds
+from foldproof.metrics.summary import standard_error_over_seeds
 from foldproof.tasks.predictions.base import PredictionFormat
 from foldproof.tasks.subset import FoldSubset
 from foldproof.utils.settings import Settings
@@ -62,7 +62,7 @@ class Task(ABC):
     metric: ClassVar[str]
     # The first that reads the dataset's medium is the default.
     models: ClassVar[tuple[type[ModelSettings], ...]] = ()
-    choices: ClassVar[type[Settings]] = NoScoringSettings
+    scoring_settings: ClassVar[type[Settings]] = NoScoringSettings
     # What a dataset must be labelled with, and made of if the task cannot take every medium.
     annotation_names: ClassVar[tuple[str, ...]] = ("classes",)
     modality: ClassVar[str | None] = None
@@ -77,15 +77,15 @@ class Task(ABC):
         self.scoring = scoring
 
     @property
-    def needs_masks(self) -> bool:
+    def has_mask_target(self) -> bool:
         return self.annotation_names == ("masks",)
 
     @classmethod
-    def suits(cls, target: str, modality: str) -> bool:
+    def supports(cls, target: str, modality: str) -> bool:
         return target in cls.annotation_names and cls.modality in (None, modality)
 
     @classmethod
-    def model_for(cls, modality: str) -> str:
+    def default_model(cls, modality: str) -> str:
         able = (
             each.model_fields["model"].default for each in cls.models if each.modality == modality
         )
@@ -100,7 +100,7 @@ class Task(ABC):
         """Return the lines that the terminal shows below the headline, for this task alone."""
         return []
 
-    def require(self, manifest: Manifest) -> None:
+    def require_usable(self, manifest: Manifest) -> None:
         """Stop if a dataset that suits this task lacks something that it needs."""
         return
 
@@ -108,14 +108,14 @@ class Task(ABC):
         """What a model of this fold learns."""
         return list(subset.manifest.class_ids)
 
-    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         """For each sample of the part. `side` is that of a target that is a picture.
 
         Only a task with a baseline needs this and `answer`.
         """
         raise NotImplementedError
 
-    def item(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
+    def item_targets(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
         """What an item of a user's dataset holds of the truth, unless that is a mask."""
         return {"target": subset.samples[sample_id].class_id}
 
@@ -171,4 +171,6 @@ class Task(ABC):
     def headline(self, rows: pd.DataFrame) -> dict[str, Any]:
         rows = self.headline_rows(rows)
         figures = {"metric": self.metric, "value": self.score(rows), **self.limits(rows)}
-        return figures | spread_over_seeds([self.score(run) for _, run in rows.groupby("seed")])
+        return figures | standard_error_over_seeds(
+            [self.score(run) for _, run in rows.groupby("seed")]
+        )

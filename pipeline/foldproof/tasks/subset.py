@@ -56,7 +56,7 @@ class FoldSubset:
         )
 
     def _episodes(self) -> pd.DataFrame:
-        classes = self.plan.classes[self.part]
+        classes = self.episode_plan.classes[self.part]
         rows = [
             {
                 "episode_id": f"seed{seed}-{number:04}-{shots}shot",
@@ -67,8 +67,8 @@ class FoldSubset:
                 "class_names": tuple(classes[at] for at in episode.classes),
                 "episode": episode.with_shots(shots),
             }
-            for shots in self.plan.shots[self.part]
-            for seed, number, episode in self.plan.of(self.part)
+            for shots in self.episode_plan.shots[self.part]
+            for seed, number, episode in self.episode_plan.of(self.part)
         ]
         return pd.DataFrame(rows).set_index("episode_id", drop=False).rename_axis(None)
 
@@ -82,26 +82,26 @@ class FoldSubset:
         return table.reset_index(drop=True)
 
     @property
-    def plan(self) -> Episodes:
+    def episode_plan(self) -> Episodes:
         assert self.fold.episodes is not None
         return self.fold.episodes
 
     @cached_property
     def candidates(self) -> Candidates:
         """What the training part's episodes are drawn from."""
-        plan, groups = self.plan, self.manifest.by_id.group[self.ids]
+        plan, groups = self.episode_plan, self.manifest.by_id.group[self.ids]
         classes = plan.classes[self.part]
         return find_candidates(self.manifest, groups, classes, plan.floors, plan.training_pairs)
 
     @property
     def novel_ids(self) -> list[int]:
-        novel = set(self.manifest.object_classes) - set(self.plan.classes["train"])
+        novel = set(self.manifest.object_classes) - set(self.episode_plan.classes["train"])
         return [self.manifest.class_ids[name] for name in novel]
 
     @cached_property
-    def labels(self) -> np.ndarray:
+    def label_lookup(self) -> np.ndarray:
         """For each class id of a mask: its place, from 1, among the part's classes, or else 0."""
-        ids, plan, labels = self.manifest.class_ids, self.plan, np.zeros(256, np.uint8)
+        ids, plan, labels = self.manifest.class_ids, self.episode_plan, np.zeros(256, np.uint8)
         if self.part != "test" and plan.novel_pixels == "ignore":
             labels[self.novel_ids] = IGNORE_ID
         own = [ids[name] for name in plan.classes[self.part]]

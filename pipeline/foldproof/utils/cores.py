@@ -19,14 +19,14 @@ def native_threads(limit: int) -> Iterator[None]:
 
     They size their pools by the machine, whatever a container's quota.
     """
-    with ExitStack() as restore:
+    with ExitStack() as restore_network:
         for pool in ThreadpoolController().lib_controllers:
             previous = pool.num_threads or 0
             if previous > limit:
-                restore.callback(pool.set_num_threads, previous)
+                restore_network.callback(pool.set_num_threads, previous)
                 pool.set_num_threads(limit)
         cv2 = sys.modules.get("cv2")
         if cv2 and cv2.getNumThreads() > limit:
-            restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+            restore_network.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(limit)
         yield

@@ -13,7 +13,7 @@ from foldproof.utils.errors import InputError
 # The version of the file formats, which every JSON file records under the key `format`.
 FORMAT = 1
 # The suffix of files and folders that are still being written.
-PARTIAL = ".partial"
+PARTIAL_SUFFIX = ".partial"
 
 
 def read_text(path: Path) -> str:
@@ -30,7 +30,7 @@ def read_text(path: Path) -> str:
 def write_text(path: Path, text: str) -> None:
     """Replace `path` in one step, so that an interrupted run never leaves half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         with temporary.open("w", encoding="utf-8", newline="\n") as file:
             file.write(text)
@@ -84,7 +84,7 @@ def scratch_folder(beside: Path) -> Iterator[Path]:
 
     Its name is fixed, so the next run removes one that a killed run has left.
     """
-    scratch = beside.with_name(f".{beside.name}.foldproof{PARTIAL}")
+    scratch = beside.with_name(f".{beside.name}.foldproof{PARTIAL_SUFFIX}")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     try:

@@ -16,7 +16,7 @@ from foldproof.utils.errors import CheckError
 from foldproof.utils.files import read_json, write_json
 
 
-class PartSource(NamedTuple):
+class PartListing(NamedTuple):
     """What is written of the training or validation part. Field names are keys of cache.json."""
 
     ids: list[str]
@@ -54,7 +54,7 @@ class FoldCache:
 
 
 def write_fold_cache(
-    folder: Path, parts: Mapping[str, PartSource], inputs: Inputs, description: Mapping[str, Any]
+    folder: Path, parts: Mapping[str, PartListing], inputs: Inputs, description: Mapping[str, Any]
 ) -> None:
     """Write the `train` and `val` parts. `description` holds `train_fingerprint` and `classes`."""
     write_json(folder / "statistics.json", inputs.statistics(parts["train"].shas)._asdict())

@@ -6,8 +6,8 @@ import pandas as pd
 
 from foldproof.data.annotations.base import LabelSources
 from foldproof.data.annotations.classes import NO_CLASS_REASON, ClassAnnotation
-from foldproof.data.layouts.roles import ENTITY
-from foldproof.data.manifest.groups import entity_columns, scoped_groups
+from foldproof.data.layouts.roles import ID_PREFIX
+from foldproof.data.manifest.groups import id_columns, scoped_groups
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import Identities
 from foldproof.data.names import name_key
@@ -36,8 +36,8 @@ class IdentityAnnotation(ClassAnnotation):
             samples.label.mask(is_junk | is_distractor, ""), samples.domain_id, scope
         )
         samples = samples.assign(label=people, tracklet=samples.get("tracklet", ""))
-        samples[f"{ENTITY}identity"] = people
-        samples.loc[people == "", entity_columns(samples)] = ""
+        samples[f"{ID_PREFIX}identity"] = people
+        samples.loc[people == "", id_columns(samples)] = ""
         # Nobody gives scores by the position of a person, so the order need not be by value.
         return super().assign_classes(
             replace(labels, samples=samples), sources._replace(text_order=True)

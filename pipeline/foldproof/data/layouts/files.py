@@ -6,6 +6,7 @@ from typing import Literal
 
 from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.annotations.masks.convert import MaskInputs
+from foldproof.data.annotations.masks.shapes import Shapes
 from foldproof.data.layouts.base import Entry, NoFilesError, Source, SourceContents
 from foldproof.data.layouts.patterns import Match, Pattern, located, matching, pair
 from foldproof.data.layouts.roles import Roles

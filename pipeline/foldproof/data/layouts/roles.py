@@ -15,9 +15,9 @@ from foldproof.utils.text import suggest_name
 
 FIELD = re.compile(r"\{([^{}/]+)\}")
 # Starts the name of a column that holds one of several kinds of id.
-ENTITY = "id:"
+ID_PREFIX = "id:"
 # The ids that nobody declares: a window's recording, and the picture that a variant was made of.
-FILE_ID, ORIGINAL_ID = f"{ENTITY}file", f"{ENTITY}original"
+FILE_ID, ORIGINAL_ID = f"{ID_PREFIX}file", f"{ID_PREFIX}original"
 _DOMAIN_FIELDS = ("domain", "site", "camera")
 
 
@@ -102,4 +102,4 @@ def _pieces(template: str) -> tuple[str, ...]:
 
 
 def id_column(field: str) -> str:
-    return ENTITY + (re.sub(r"_?id$", "", field) or field)
+    return ID_PREFIX + (re.sub(r"_?id$", "", field) or field)

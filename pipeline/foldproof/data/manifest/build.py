@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.data.manifest.groups import entity_columns
+from foldproof.data.manifest.groups import id_columns
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings, Expected
 from foldproof.data.manifest.tables import SAMPLE_COLUMNS, Manifest, truncate_domains
 from foldproof.data.names import name_key
 from foldproof.links.discover import discover_links
-from foldproof.links.groups import with_groups
+from foldproof.links.groups import add_group_columns
 from foldproof.utils.text import format_list
 
 
@@ -46,9 +46,9 @@ def build_manifest(
         *SAMPLE_COLUMNS,
         *annotation.columns,
         *modality.manifest_columns(samples),
-        *entity_columns(samples),
+        *id_columns(samples),
     ]
-    samples = with_groups(samples, links)[columns].round({"sharpness": 1})
+    samples = add_group_columns(samples, links)[columns].round({"sharpness": 1})
     return Manifest(samples, domains, labels.classes, links, info, labels.areas, labels.boxes)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldproof.data.layouts.roles import ENTITY, FILE_ID, ORIGINAL_ID
+from foldproof.data.layouts.roles import FILE_ID, ID_PREFIX, ORIGINAL_ID
 from foldproof.data.names import usual_spellings
 from foldproof.links.groups import components
 from foldproof.utils.errors import InputError
@@ -22,27 +22,27 @@ def _merged_groups(own: pd.Series, listed: dict[str, str], path: Path) -> list[s
     return [listed.get(sample_id, group) for sample_id, group in own.items()]
 
 
-def entity_columns(samples: pd.DataFrame) -> list[str]:
-    return [name for name in samples if name.startswith(ENTITY)]
+def id_columns(samples: pd.DataFrame) -> list[str]:
+    return [name for name in samples if name.startswith(ID_PREFIX)]
 
 
 def declared_columns(samples: pd.DataFrame) -> list[str]:
     """Those that hold the user's own ids, with the first kind first."""
-    if kinds := entity_columns(samples):
+    if kinds := id_columns(samples):
         return [name for name in kinds if name not in (FILE_ID, ORIGINAL_ID)]
     return ["declared_group"]
 
 
 def with_listed_groups(samples: pd.DataFrame, listed: dict[str, str], path: Path) -> pd.DataFrame:
     """groups.csv fills in the first kind of id."""
-    kinds = [name for name in declared_columns(samples) if name in samples] or [f"{ENTITY}group"]
+    kinds = [name for name in declared_columns(samples) if name in samples] or [f"{ID_PREFIX}group"]
     own = samples.get(kinds[0], pd.Series("", samples.index))
     return samples.assign(**{kinds[0]: _merged_groups(own, listed, path)})
 
 
 def with_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFrame:
     """Samples that share an id of any kind share a `declared_group`."""
-    kinds = entity_columns(samples)
+    kinds = id_columns(samples)
     if not {FILE_ID, ORIGINAL_ID} & set(kinds) and ((samples[kinds] != "").sum(axis=1) <= 1).all():
         # With one id a sample, sources may call it what they like.
         own = sum((samples[kind] for kind in kinds), pd.Series("", samples.index))
@@ -52,7 +52,7 @@ def with_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFra
         kind: scoped_groups(samples[kind], samples.domain_id, scope or "global") for kind in kinds
     }
     named = pd.concat(
-        (kind.removeprefix(ENTITY) + " " + each.reset_index(drop=True))[
+        (kind.removeprefix(ID_PREFIX) + " " + each.reset_index(drop=True))[
             (each != "").to_numpy()
         ].sort_values()
         for kind, each in ids.items()

@@ -10,7 +10,7 @@ from foldproof.data.annotations import DEFAULT_ANNOTATION
 from foldproof.data.annotations.base import LabelSources
 from foldproof.data.layouts.base import NoFilesError, SourceContents
 from foldproof.data.layouts.patterns import Pattern
-from foldproof.data.layouts.roles import ENTITY, FILE_ID
+from foldproof.data.layouts.roles import FILE_ID, ID_PREFIX
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.manifest.classes import absent_classes
 from foldproof.data.manifest.curated import (
@@ -83,7 +83,7 @@ def label_entries(
         scope: str | None = "global"
     else:
         scope = settings.group_scope or labels.modality.default_group_scope
-        samples = samples.rename(columns={"tracklet": f"{ENTITY}tracklet"})
+        samples = samples.rename(columns={"tracklet": f"{ID_PREFIX}tracklet"})
     if settings.signal.window:
         samples[FILE_ID] = samples.index
     if curated.exclusions:

@@ -38,14 +38,14 @@ def with_contents(
             for each in pieces:
                 content_sha = "" if each.converted is None else keep(each.converted)
                 columns = {**modality.columns, **each.columns}.values()
-                rows.append((at, each.piece, each.err, *each[:3], content_sha, *columns))
+                rows.append((at, each.id_suffix, each.err, *each[:3], content_sha, *columns))
             if pieces[0].file_sha and listed.content[at] is None:
                 shared[path] = pieces[0].file_sha
-    blank = {"sha": "", "file_size": 0, "likeness": "", "content_sha": "", **modality.columns}
+    blank = {"sha": "", "file_size": 0, "content_key": "", "content_sha": "", **modality.columns}
     rows += [(at, "", err, *blank.values()) for at, err in samples.err[samples.err != ""].items()]
-    records = pd.DataFrame(rows, columns=["at", "piece", "err", *blank]).set_index("at")
+    records = pd.DataFrame(rows, columns=["at", "id_suffix", "err", *blank]).set_index("at")
     samples = samples.drop(columns=["err", *blank], errors="ignore").join(records)
-    samples["sample_id"] += samples.pop("piece")
+    samples["sample_id"] += samples.pop("id_suffix")
     samples = samples.sort_values("sample_id", ignore_index=True)
     if (samples.err != "").all():
         reasons = (
@@ -66,6 +66,6 @@ def _examine(modality: Modality, jobs: Sequence[SampleInput]) -> list[list[Scann
         except (UnreadableError, OSError) as error:
             broken = ScannedSample("", 0, err="cannot be read")
             with suppress(OSError):
-                broken = ScannedSample.of(job.bytes(), likeness="", err=str(error))
+                broken = ScannedSample.of(job.bytes(), content_key="", err=str(error))
             found.append([broken])
     return found

@@ -16,7 +16,7 @@ from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import suffix_of
-from foldproof.links.discover import Search
+from foldproof.links.discover import LinkSearches
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.text import format_list
@@ -47,13 +47,13 @@ class ScannedSample(NamedTuple):
     sha: str
     file_size: int
     # A hash that is equal for exact copies, however they were saved.
-    likeness: str = ""
+    content_key: str = ""
     # Values for the modality's own `columns`.
     columns: Mapping[str, Any] = {}
     # If set, these bytes are kept, and `load` is given them in place of the raw file.
     converted: bytes | None = None
     # For one window of a longer recording: the end of its id, and the hash of the whole file.
-    piece: str = ""
+    id_suffix: str = ""
     err: str = ""
     file_sha: str = ""
 
@@ -61,7 +61,7 @@ class ScannedSample(NamedTuple):
     def of(cls, data: bytes, **others: Any) -> Self:
         """Describe a sample with these raw bytes. By default, only equal bytes are a copy."""
         sha = hash_bytes(data)
-        return cls(sha, len(data), **{"likeness": sha, **others})
+        return cls(sha, len(data), **{"content_key": sha, **others})
 
 
 class ProfileTable(NamedTuple):
@@ -139,9 +139,9 @@ class Modality(ABC):
         """Return two ids and a similarity for each pair of near-copies."""
         return []
 
-    def link_search(self, raw: Path, converted: Path, store: Path) -> Search:
+    def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
         """Return the searches for links. By default that is `near_links` alone."""
-        return Search(partial(self._near_link_table, raw, converted))
+        return LinkSearches(partial(self._near_link_table, raw, converted))
 
     def find_copies(
         self, old: Collection[str], new: Collection[str], store: Path

@@ -25,7 +25,7 @@ class ValuesModality(Modality):
             raise UnreadableError("no values")
         converted = to_bytes((sample.content + 0.0).astype(np.float32))
         about: Any = {"columns": {"length": len(sample.content)}, "converted": converted}
-        return [ScannedSample.of(sample.bytes(), likeness=hash_bytes(sample.bytes()), **about)]
+        return [ScannedSample.of(sample.bytes(), content_key=hash_bytes(sample.bytes()), **about)]
 
     def require_consistent(self, samples: pd.DataFrame) -> None:
         if len(firsts := samples.drop_duplicates("length")) > 1:

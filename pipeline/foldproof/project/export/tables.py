@@ -29,7 +29,7 @@ def write(benchmark: Benchmark, out: Path) -> None:
             }
             for subset in subsets(benchmark)
             if subset.part != "val"
-            for name in subset.plan.classes[subset.part]
+            for name in subset.episode_plan.classes[subset.part]
         ]
         write_csv(out / "classes.csv", pd.DataFrame(roles))
         tables = (_episodes(subset) for subset in subsets(benchmark) if subset.part != "train")
@@ -53,7 +53,7 @@ def _samples(benchmark: Benchmark, subset: FoldSubset, out: Path) -> pd.DataFram
     ]
     table = table.assign(**subset.manifest.modality.export_columns(benchmark.raw_files(subset.ids)))
     if subset.fold.queries:
-        table["role"] = [benchmark.task.item(subset, id_)["role"] for id_ in subset.ids]
+        table["role"] = [benchmark.task.item_targets(subset, id_)["role"] for id_ in subset.ids]
     if "mask" in table and subset.fold.episodes and subset.part != "test":
         table = _without_test_classes(table, subset, out)
     return _stamped(table, subset)
@@ -62,7 +62,7 @@ def _samples(benchmark: Benchmark, subset: FoldSubset, out: Path) -> pd.DataFram
 def _without_test_classes(table: pd.DataFrame, subset: FoldSubset, out: Path) -> pd.DataFrame:
     """A mask that shows a test class gives way to a copy without it."""
     ids, novel = np.arange(256, dtype=np.uint8), subset.novel_ids
-    ids[novel] = subset.labels[novel]
+    ids[novel] = subset.label_lookup[novel]
     contents = subset.manifest.contents
     tainted = table.index.isin(contents.sample_id[contents.class_id.isin(novel)])
     copies = (f"masks/{subset.fold_name}/" + table["mask"]).where(tainted, "")

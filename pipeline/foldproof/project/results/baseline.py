@@ -10,8 +10,8 @@ from torch import nn
 
 from foldproof.baselines.base import Baseline
 from foldproof.baselines.cache.folds import CachedPart
-from foldproof.baselines.training import outputs_of
-from foldproof.baselines.weights import restore
+from foldproof.baselines.training import predict_part
+from foldproof.baselines.weights import restore_network
 from foldproof.data.inputs import Inputs
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.results.kept_weights import require_unseen
@@ -29,7 +29,7 @@ def baseline_rows(benchmark: Benchmark, baseline: Baseline) -> tuple[pd.DataFram
         val = benchmark.subset(test.fold_name, "val")
         for seed in baseline.settings.seeds:
             path = benchmark.project.weights(benchmark.name, test.fold_name, seed)
-            network, stamp = restore(path, baseline)
+            network, stamp = restore_network(path, baseline)
             require_unseen(benchmark, test, stamp, path)
             trained_on.add(stamp.train_fingerprint)
             run = partial(_outputs, benchmark, baseline, inputs, network)
@@ -50,6 +50,6 @@ def _outputs(
         inputs.prepare(files)
     part = CachedPart(inputs.arrays([file.sha for file in files]), np.empty(0), np.empty(0))
     if subset.fold.episodes:
-        targets = benchmark.task.targets(subset, baseline.target_side)
+        targets = benchmark.task.training_targets(subset, baseline.target_side)
         part = part._replace(targets=targets, episodes=units.episode.tolist())
-    return zip(units.itertuples(), outputs_of(baseline, network, part), strict=True)
+    return zip(units.itertuples(), predict_part(baseline, network, part), strict=True)

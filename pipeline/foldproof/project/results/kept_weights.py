@@ -23,7 +23,7 @@ def require_unseen(
             f"{stamp.train_fingerprint}. Run `dvc repro` to train again, or keep a copy of the "
             "folder and name it in `baseline.weights`."
         )
-    novel = test.plan.classes["test"] if test.fold.episodes else []
+    novel = test.episode_plan.classes["test"] if test.fold.episodes else []
     if learnt := [name for name in novel if name in stamp.classes]:
         raise CheckError(
             f"{path}: expected test classes that are new to these weights [weights-saw-test], "

@@ -118,7 +118,7 @@ def _fit_to_data(benchmark: Any, found: SourceContents, overrides: Sequence[str]
     baseline = benchmark["baseline"]
     if "baseline.model" not in given and "backbone" in baseline:
         own = {key: value for key, value in baseline.items() if f"baseline.{key}" in given}
-        benchmark["baseline"] = {"model": TASKS[task].model_for(found.modality), **own}
+        benchmark["baseline"] = {"model": TASKS[task].default_model(found.modality), **own}
 
 
 def add_demos(project: Project) -> None:

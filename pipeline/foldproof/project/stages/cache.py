@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from foldproof.baselines.cache.folds import PartSource, write_fold_cache
+from foldproof.baselines.cache.folds import PartListing, write_fold_cache
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.outputs import stage_output
 from foldproof.project.paths import Project
@@ -44,12 +44,12 @@ def _write_caches(benchmark: Benchmark, folder: Path) -> None:
     )
 
 
-def _source(benchmark: Benchmark, subset: FoldSubset, side: int) -> PartSource:
-    source = PartSource(
+def _source(benchmark: Benchmark, subset: FoldSubset, side: int) -> PartListing:
+    source = PartListing(
         subset.ids,
         [file.sha for file in benchmark.raw_files(subset.ids)],
         subset.domains[subset.ids].tolist(),
-        benchmark.task.targets(subset, side),
+        benchmark.task.training_targets(subset, side),
     )
     if subset.fold.episodes is None:
         return source

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from foldproof.project.paths import Project
 from foldproof.project.stages import DATASET_STAGES
 from foldproof.utils.errors import CheckError
-from foldproof.utils.files import PARTIAL
+from foldproof.utils.files import PARTIAL_SUFFIX
 from foldproof.utils.text import format_list, safe_name
 from foldproof.utils.yaml_files import read_yaml
 
@@ -51,8 +51,8 @@ def _sweep(project: Project, name: str) -> None:
     """Remove what a killed run has left half-written."""
     details = project.details(name := safe_name(name))
     folders = (project.splits(name), details, project.manifest(name))
-    leftovers = [path for folder in folders for path in folder.glob(f".*.[0-9]*{PARTIAL}")]
-    for path in (*leftovers, *details.parent.glob(f".{name}.json.*{PARTIAL}")):
+    leftovers = [path for folder in folders for path in folder.glob(f".*.[0-9]*{PARTIAL_SUFFIX}")]
+    for path in (*leftovers, *details.parent.glob(f".{name}.json.*{PARTIAL_SUFFIX}")):
         if path.is_file():
             path.unlink(missing_ok=True)
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from foldproof.data.manifest.classes import NO_CLASS
-from foldproof.data.manifest.groups import declared_columns, entity_columns
+from foldproof.data.manifest.groups import declared_columns, id_columns
 from foldproof.data.manifest.tables import Manifest, truncate_domains
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.readers.ids import normalize_unicode
@@ -78,7 +78,7 @@ def _problems(manifest: Manifest) -> Iterator[DatasetProblem]:
 
 
 def _id_problems(manifest: Manifest) -> Iterator[DatasetProblem]:
-    samples, kinds = manifest.members, entity_columns(manifest.samples)
+    samples, kinds = manifest.members, id_columns(manifest.samples)
     declared = samples[declared_columns(samples)] != ""
     # Among several sources, one may have no ids at all; the verdict says so.
     expected = declared.groupby(samples.get("source", samples.err)).transform("any")

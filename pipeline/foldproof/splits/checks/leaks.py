@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from foldproof.data.manifest.groups import declared_columns, entity_columns
+from foldproof.data.manifest.groups import declared_columns, id_columns
 from foldproof.data.manifest.tables import Manifest
 from foldproof.links.groups import connected_sets
 from foldproof.splits.checks.episodes import check_episodes
@@ -90,7 +90,7 @@ def _numbered(samples: pd.DataFrame) -> pd.DataFrame:
         "run",
         "group",
         "declared_group",
-        *entity_columns(samples),
+        *id_columns(samples),
     ]
     numbers = {key: np.where(samples[key] == "", -1, pd.factorize(samples[key])[0]) for key in keys}
     numbered = samples[["sample_id", "class_id"]].assign(
@@ -135,7 +135,7 @@ def _groups_are_whole(view: _View) -> Iterator[Problem]:
     copies = _crossing(placed, "sha") | _crossing(placed, "original")
     near, frames = _crossing(placed, "picture", differing_in="original"), _crossing(placed, "run")
     declared = _crossing(placed, "declared_group")
-    for kind in entity_columns(placed):
+    for kind in id_columns(placed):
         declared |= _crossing(placed, kind)
     explained = placed.group.isin(placed.group[copies | near | frames | declared])
     chained = _crossing(placed, "group") & ~explained

@@ -8,8 +8,8 @@ import pandas as pd
 
 from foldproof.baselines import settings as models
 from foldproof.data.manifest.tables import Manifest
-from foldproof.metrics.classification import auroc, per_class
-from foldproof.metrics.summary import DIGITS, mean_over_domains, spread_over_seeds
+from foldproof.metrics.classification import auroc, per_class_metrics
+from foldproof.metrics.summary import DIGITS, mean_over_domains, standard_error_over_seeds
 from foldproof.tasks.base import ROW_KEYS, ReportCase, Statistic, Task, TaskResult
 from foldproof.tasks.classification.labels import (
     Label,
@@ -34,7 +34,7 @@ class Classification(Task):
         *(models.TfIdfSettings, models.SpectralSettings, models.LinearSettings),
     )
 
-    def require(self, manifest: Manifest) -> None:
+    def require_usable(self, manifest: Manifest) -> None:
         if len(manifest.classes) < 2:
             raise InputError(
                 "classification: expected at least 2 classes, found "
@@ -45,7 +45,7 @@ class Classification(Task):
     def classes(self, subset: FoldSubset) -> list[str]:
         return subset.training_classes
 
-    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         """Positions in `classes`, and -1 for a class that training lacks."""
         names = subset.manifest.by_id.class_name[subset.ids]
         return pd.Index(subset.training_classes).get_indexer(names).astype(np.int64)
@@ -172,13 +172,13 @@ def _worst_cases(rows: pd.DataFrame) -> list[ReportCase]:
 
 def _classes(rows: pd.DataFrame) -> pd.DataFrame:
     """Each seed's table, averaged."""
-    tables = [per_class(run.actual, run.predicted) for _, run in rows.groupby("seed")]
+    tables = [per_class_metrics(run.actual, run.predicted) for _, run in rows.groupby("seed")]
     return pd.concat(tables).groupby(level=0).sum() / len(tables)
 
 
 def _figures(rows: pd.DataFrame) -> dict[str, Any]:
     """Each seed's figures, averaged. AUROC is taken for each model, since their scales differ."""
-    tables = [per_class(run.actual, run.predicted) for _, run in rows.groupby("seed")]
+    tables = [per_class_metrics(run.actual, run.predicted) for _, run in rows.groupby("seed")]
     areas = []
     for _, run in rows.groupby(["seed", "fold"]):
         scores = run.filter(regex=f"^{_PROBABILITY}").dropna(axis=1)
@@ -197,4 +197,4 @@ def _fold(rows: pd.DataFrame) -> dict[str, Any]:
     seen = rows[rows.class_in_training == 1]
     if seen.empty:
         return {"samples": 0}
-    return _figures(seen) | spread_over_seeds(seen.groupby("seed").correct.mean().tolist())
+    return _figures(seen) | standard_error_over_seeds(seen.groupby("seed").correct.mean().tolist())

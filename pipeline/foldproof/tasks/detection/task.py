@@ -10,8 +10,8 @@ from pydantic import PositiveInt
 from foldproof.data.annotations.boxes import CORNERS
 from foldproof.data.annotations.overlays import ANSWER, TRUTH, Boxes
 from foldproof.data.manifest.tables import Manifest
-from foldproof.metrics.detection import SIZES, match_boxes, precisions
-from foldproof.metrics.summary import DIGITS, spread_over_seeds
+from foldproof.metrics.detection import OBJECT_SIZES, average_precision_function, match_boxes
+from foldproof.metrics.summary import DIGITS, standard_error_over_seeds
 from foldproof.tasks.base import ROW_KEYS, ReportCase, Statistic, Task, TaskResult, as_array
 from foldproof.tasks.classification.labels import parse_label
 from foldproof.tasks.detection.predictions import BoxFiles
@@ -36,20 +36,20 @@ class Detection(Task):
     """An answer is [N, 6]: the corners in pixels, a score and a class id."""
 
     metric = "map"
-    choices = DetectionScoring
+    scoring_settings = DetectionScoring
     annotation_names = ("boxes",)
     modality = "image"
     text_columns = ("image", "matches")
     prediction_format = BoxFiles
 
-    def require(self, manifest: Manifest) -> None:
+    def require_usable(self, manifest: Manifest) -> None:
         if manifest.boxes is None or manifest.boxes.empty:
             raise InputError(
                 "detection: expected boxes, found none that can be used. The dataset's card lists "
                 "what is wrong with them."
             )
 
-    def item(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
+    def item_targets(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
         """As torchvision's detectors take it, except that class ids start at 0."""
         boxes = subset.boxes[sample_id]
         return {
@@ -115,7 +115,7 @@ class Detection(Task):
                 "image": sample.coco_id,
                 "detections": len(answer),
                 "matches": found["all"],
-                **{f"matches_{size}": found[size] for size in SIZES[1:]},
+                **{f"matches_{size}": found[size] for size in OBJECT_SIZES[1:]},
                 "most": most,
                 "classes": self.classes(subset),
                 "outlines": Boxes(corners, colours, {"truth": TRUTH, f"score ≥ {_SURE}": ANSWER}),
@@ -139,7 +139,7 @@ class Detection(Task):
             list(rows.columns.intersection(_MODEL_AND_DOMAIN))
         )
         parts = [
-            (each.index, precisions(each.matches.tolist()))
+            (each.index, average_precision_function(each.matches.tolist()))
             for each in (_by_image(c) for _, c in cells)
         ]
 
@@ -162,7 +162,7 @@ class Detection(Task):
     def aggregate(self, rows: pd.DataFrame) -> TaskResult:
         names, areas = rows.classes.iloc[0], _areas(rows, "matches")
         classes = pd.DataFrame(map(_summary, areas.values()), [names[n] for n in areas])
-        by_size = {size: _areas(rows, f"matches_{size}") for size in SIZES[1:]}
+        by_size = {size: _areas(rows, f"matches_{size}") for size in OBJECT_SIZES[1:]}
         metrics = {
             "headline": self.headline(rows),
             "pooled": _figures(rows)
@@ -175,7 +175,9 @@ class Detection(Task):
             "domains": {name: _figures(each) for name, each in rows.groupby("domain")},
             "classes": classes.to_dict("index"),
         }
-        alone = rows.matches.map(lambda text: [*precisions([text])(np.ones(1)).values()])
+        alone = rows.matches.map(
+            lambda text: [*average_precision_function([text])(np.ones(1)).values()]
+        )
         own = alone[alone.map(len) > 0].map(np.mean)
         cases: dict[str, list[ReportCase]] = best_to_worst(
             rows, own, own.map("mAP {:.2f}".format), 5
@@ -214,7 +216,7 @@ def _by_image(rows: pd.DataFrame) -> pd.DataFrame:
 def _areas(rows: pd.DataFrame, column: str) -> dict[int, np.ndarray]:
     """Each model's, averaged: the scores of two models are not on one scale."""
     runs = [
-        precisions(_by_image(run)[column].tolist())(np.ones(len(run)))
+        average_precision_function(_by_image(run)[column].tolist())(np.ones(len(run)))
         for _, run in rows.groupby(["seed", "fold"])
     ]
     numbers = sorted({number for run in runs for number in run})
@@ -228,7 +230,11 @@ def _summary(areas: np.ndarray) -> dict[str, float]:
 def _figures(rows: pd.DataFrame) -> dict[str, Any]:
     runs = [[*_areas(run, "matches").values()] for _, run in rows.groupby(["seed", "fold"])]
     means = [np.mean(run, axis=0) for run in runs if run]
-    spread = spread_over_seeds([each.mean() for each in means]) if rows.fold.nunique() == 1 else {}
+    spread = (
+        standard_error_over_seeds([each.mean() for each in means])
+        if rows.fold.nunique() == 1
+        else {}
+    )
     figures = _summary(np.mean(means, axis=0)) if means else {}
     return figures | spread | {"samples": rows.sample_id.nunique()}
 

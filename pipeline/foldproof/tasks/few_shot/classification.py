@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foldproof.baselines.settings import PrototypeSettings
-from foldproof.metrics.classification import per_class
+from foldproof.metrics.classification import per_class_metrics
 from foldproof.metrics.summary import DIGITS, mean_over_domains
 from foldproof.tasks.base import ReportCase, Statistic, TaskResult
 from foldproof.tasks.classification.labels import most_likely_class, parse_label
@@ -23,9 +23,9 @@ class FewShotClassification(EpisodicTask):
     annotation_names = ("classes", "masks")
     modality = "image"
 
-    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         """For each sample, whether it shows each of the part's classes."""
-        classes = subset.plan.classes[subset.part]
+        classes = subset.episode_plan.classes[subset.part]
         return np.array([[name in subset.shown[id_] for name in classes] for id_ in subset.ids])
 
     def answer(
@@ -51,7 +51,10 @@ class FewShotClassification(EpisodicTask):
         return lambda weights: mean_over_domains(correct, folds, weights)
 
     def figures(self, rows: pd.DataFrame) -> dict[str, float]:
-        runs = (per_class(run.actual, run.predicted) for _, run in rows.groupby(["seed", "fold"]))
+        runs = (
+            per_class_metrics(run.actual, run.predicted)
+            for _, run in rows.groupby(["seed", "fold"])
+        )
         return super().figures(rows) | {"f1": float(np.mean([table.f1.mean() for table in runs]))}
 
     def aggregate(self, rows: pd.DataFrame) -> TaskResult:
@@ -83,7 +86,7 @@ class FewShotClassification(EpisodicTask):
 
 def _one_against_the_rest(rows: pd.DataFrame) -> pd.DataFrame:
     """A class is counted in the episodes that offer it."""
-    table = per_class(rows.actual, rows.predicted)
+    table = per_class_metrics(rows.actual, rows.predicted)
     offered = rows.class_names.explode().value_counts()[table.index]
     tp, fp, fn = table.correct, table.predicted - table.correct, table.samples - table.correct
     return table[["f1"]].assign(tp=tp, fp=fp, fn=fn, tn=offered - tp - fp - fn)

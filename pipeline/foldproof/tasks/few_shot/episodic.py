@@ -33,7 +33,7 @@ class EpisodicTask(Task):
         return lines
 
     def classes(self, subset: FoldSubset) -> list[str]:
-        return subset.plan.classes["train"]
+        return subset.episode_plan.classes["train"]
 
     def headline_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows[rows.shots == rows.shots.min()]

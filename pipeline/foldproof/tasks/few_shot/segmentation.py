@@ -11,7 +11,7 @@ from foldproof.baselines.settings import EpisodeDecoderSettings, MaskPrototypeSe
 from foldproof.data.annotations.masks import IGNORE_ID
 from foldproof.data.annotations.masks.files import MaskFile, resized_mask
 from foldproof.metrics.few_shot import foreground_background_iou, mean_iou
-from foldproof.metrics.overlap import COUNTS, overlap
+from foldproof.metrics.overlap import PIXEL_COUNTS, overlap
 from foldproof.metrics.summary import DIGITS
 from foldproof.tasks.base import Statistic, TaskResult
 from foldproof.tasks.few_shot.episodic import EPISODE_KEYS, EpisodicTask
@@ -33,12 +33,12 @@ class FewShotScoring(ThresholdScoring):
 class FewShotSegmentation(EpisodicTask, BinaryMaskTask):
     metric = "miou"
     models = (EpisodeDecoderSettings, MaskPrototypeSettings)
-    choices = FewShotScoring
+    scoring_settings = FewShotScoring
     ways = range(1, 2)
 
-    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         """1, 2, ... for the part's classes in order. No other class is ever a label."""
-        return subset.labels[subset.masks_at(side)]
+        return subset.label_lookup[subset.masks_at(side)]
 
     def marked(self, subset: FoldSubset, unit: Any) -> np.ndarray:
         number = subset.manifest.class_ids[unit.class_name]
@@ -81,7 +81,7 @@ class FewShotSegmentation(EpisodicTask, BinaryMaskTask):
         iou = pd.Series(overlap(first.tp, first.fp, first.fn)["iou"], first.index)
         return TaskResult(
             metrics,
-            rows[[*EPISODE_KEYS, "class_name", *COUNTS]],
+            rows[[*EPISODE_KEYS, "class_name", *PIXEL_COUNTS]],
             {"classes": classes.round(DIGITS)},
             found_or_missed(first[first.episode_seed == 0], first.class_name),
             best_to_worst(first, iou, first.class_name + iou.map(", IoU {:.2f}".format)),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from foldproof.baselines.settings import RetrievalSettings
 from foldproof.metrics.retrieval import RANKS, retrieve
-from foldproof.metrics.summary import DIGITS, mean_over_domains, spread_over_seeds
+from foldproof.metrics.summary import DIGITS, mean_over_domains, standard_error_over_seeds
 from foldproof.tasks.base import ROW_KEYS, ReportCase, Statistic, Task, TaskResult, as_array
 from foldproof.tasks.reidentification.predictions import VectorFiles
 from foldproof.tasks.subset import FoldSubset
@@ -27,7 +27,7 @@ class Reidentification(Task):
 
     metric = "map"
     models = (RetrievalSettings,)
-    choices = RetrievalScoring
+    scoring_settings = RetrievalScoring
     annotation_names = ("identities",)
     modality = "image"
     unit = "query"
@@ -36,13 +36,13 @@ class Reidentification(Task):
     def classes(self, subset: FoldSubset) -> list[str]:
         return subset.training_classes
 
-    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         """Person, camera and whether it is a query. The numbers mean nothing outside the part."""
         samples = subset.manifest.by_id.loc[subset.ids]
         people, cameras = (pd.factorize(each)[0] for each in (samples.class_id, samples.domain_id))
         return np.column_stack([people, cameras, samples.index.isin(subset.queries)])
 
-    def item(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
+    def item_targets(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
         """In training, people are numbered without gaps, as a classifier's head needs."""
         sample = subset.samples[sample_id]
         role = "query" if sample_id in subset.queries else "gallery"
@@ -77,7 +77,7 @@ class Reidentification(Task):
             raise InputError(
                 f"Fold {subset.fold_name}: expected vectors of one length, found {found}."
             )
-        people, cameras, is_query = self.targets(subset, 0).T
+        people, cameras, is_query = self.training_targets(subset, 0).T
         stacked = np.array([vectors[id_] for id_ in ids])
         retrieved = retrieve(stacked, people, cameras, is_query > 0, self.scoring.distance)
         return {
@@ -131,5 +131,5 @@ def _figures(rows: pd.DataFrame) -> dict[str, Any]:
         "map": rows.average_precision.mean(),
         **{f"rank_{k}": (rows.first_hit <= k).mean() for k in RANKS},
         "queries": rows.sample_id.nunique(),
-        **spread_over_seeds(rows.groupby("seed").average_precision.mean().tolist()),
+        **standard_error_over_seeds(rows.groupby("seed").average_precision.mean().tolist()),
     }

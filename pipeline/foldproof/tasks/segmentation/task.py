@@ -10,8 +10,8 @@ from foldproof.baselines.settings import MaskDecoderSettings, MaskFineTuneSettin
 from foldproof.data.annotations.masks import IGNORE_ID
 from foldproof.data.manifest.tables import Manifest
 from foldproof.data.names import name_key
-from foldproof.metrics.overlap import COUNTS, overlap
-from foldproof.metrics.summary import DIGITS, mean_over_domains, spread_over_seeds
+from foldproof.metrics.overlap import PIXEL_COUNTS, overlap
+from foldproof.metrics.summary import DIGITS, mean_over_domains, standard_error_over_seeds
 from foldproof.metrics.surface import surface
 from foldproof.tasks.base import ROW_KEYS, Statistic, TaskResult
 from foldproof.tasks.segmentation.binary_masks import (
@@ -35,9 +35,9 @@ class SegmentationScoring(ThresholdScoring):
 class Segmentation(BinaryMaskTask):
     metric = "dice"
     models = (MaskDecoderSettings, MaskFineTuneSettings)
-    choices = SegmentationScoring
+    scoring_settings = SegmentationScoring
 
-    def require(self, manifest: Manifest) -> None:
+    def require_usable(self, manifest: Manifest) -> None:
         assert manifest.areas is not None
         if len(names := manifest.classes.canonical_name) != 2:
             raise InputError(
@@ -52,7 +52,7 @@ class Segmentation(BinaryMaskTask):
                 "background first in `classes`, and check the source's `mask_values`."
             )
 
-    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         return subset.masks_at(side)
 
     def marked(self, subset: FoldSubset, unit: Any) -> np.ndarray:
@@ -81,7 +81,7 @@ class Segmentation(BinaryMaskTask):
             "folds": {
                 name: mask_figures(fold)
                 | thresholds(fold)
-                | spread_over_seeds(fold.groupby("seed").dice.mean().tolist())
+                | standard_error_over_seeds(fold.groupby("seed").dice.mean().tolist())
                 for name, fold in rows.groupby("fold", sort=False)
             },
             "domains": {
@@ -93,7 +93,7 @@ class Segmentation(BinaryMaskTask):
         by_group = groups[FIGURES].mean().assign(samples=groups.sample_id.nunique())
         return TaskResult(
             metrics,
-            rows[[*ROW_KEYS, *FIGURES, *COUNTS]].round(DIGITS),
+            rows[[*ROW_KEYS, *FIGURES, *PIXEL_COUNTS]].round(DIGITS),
             {"groups": by_group.round(DIGITS).reset_index()},
             found_or_missed(rows, "object"),
             best_to_worst(rows, rows.dice, rows.dice.map("Dice {:.3f}".format)),

@@ -9,7 +9,7 @@ import pandas as pd
 from foldproof.baselines.settings import ClassDecoderSettings
 from foldproof.data.annotations.overlays import ClassMaps
 from foldproof.metrics.class_maps import class_counts, class_iou, confusion, mean_class_iou
-from foldproof.metrics.summary import DIGITS, spread_over_seeds
+from foldproof.metrics.summary import DIGITS, standard_error_over_seeds
 from foldproof.tasks.base import ROW_KEYS, Statistic, TaskResult
 from foldproof.tasks.segmentation.binary_masks import best_to_worst
 from foldproof.tasks.semantic_segmentation.class_maps import ClassMapTask
@@ -25,7 +25,7 @@ class SemanticSegmentation(ClassMapTask):
     modality = "image"
     prediction_format = ClassMapFiles
 
-    def targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
         return subset.masks_at(side)
 
     def answer(
@@ -92,7 +92,7 @@ class SemanticSegmentation(ClassMapTask):
             "miou": np.mean(runs),
             "pixel_accuracy": matrix.trace() / max(1, matrix.sum()),
             "samples": rows.sample_id.nunique(),
-            **spread_over_seeds(runs),
+            **standard_error_over_seeds(runs),
         }
 
 

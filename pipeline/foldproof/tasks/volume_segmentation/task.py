@@ -28,7 +28,7 @@ class VolumeScoring(Settings):
 
 class VolumeSegmentation(ClassMapTask):
     metric = "dice"
-    choices = VolumeScoring
+    scoring_settings = VolumeScoring
     modality = "volume"
     prediction_format = VolumeFiles
 

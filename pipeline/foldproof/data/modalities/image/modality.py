@@ -14,7 +14,7 @@ from foldproof.data.modalities.image.decode import orientation
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import IMAGE_SUFFIXES
-from foldproof.links.discover import Search, search_images
+from foldproof.links.discover import LinkSearches, image_link_searches
 lazy from foldproof.data.modalities.image.scan import (
     Record,
     find_stored_copies,
@@ -59,8 +59,8 @@ class ImageModality(Modality):
         yield DatasetProblem("tiny-image", "image", f"under {TINY_SIDE} pixels on a side", tiny)
         yield DatasetProblem("huge-image", "image", f"over {HUGE_PIXELS:,} pixels", huge)
 
-    def link_search(self, raw: Path, converted: Path, store: Path) -> Search:
-        return search_images(open_thumbnails(store))
+    def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
+        return image_link_searches(open_thumbnails(store))
 
     def find_copies(
         self, old: Collection[str], new: Collection[str], store: Path

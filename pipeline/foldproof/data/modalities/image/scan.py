@@ -47,7 +47,7 @@ class Record(NamedTuple):
 def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[Record]:
     """A record for each file. The thumbnails of the readable ones are left in the store."""
     records = _record_shelf(store)
-    root, thumbnails = root.resolve(), open_thumbnails(store).shelf
+    root, thumbnails = root.resolve(), open_thumbnails(store).table
     stored = partial(_stored, root, records, thumbnails)
     # Workers never see the store, so asking it costs a pass of its own, which new data is spared.
     found = stored(rel_paths) if stored(rel_paths[:: len(rel_paths) // _PROBES + 1]) else {}
@@ -70,7 +70,7 @@ def find_stored_copies(
     An old hash that could not be compared with every new one is absent from the result.
     """
     shas, thumbnails = sorted({*old, *new}), open_thumbnails(store)
-    stored = zip(_record_shelf(store).get(shas), thumbnails.shelf.get(shas), strict=True)
+    stored = zip(_record_shelf(store).get(shas), thumbnails.table.get(shas), strict=True)
     records = [Record(*json.loads(r)) for r, thumbnail in stored if r and thumbnail is not None]
     scanned = {record.sha for record in records}
     readable = [record for record in records if not record.err]

@@ -65,17 +65,17 @@ class SignalModality(Modality):
                 continue
             converted = to_bytes(np.ascontiguousarray(values[start : start + window], np.float32))
             own = whole._replace(
-                likeness=hash_bytes(converted),
+                content_key=hash_bytes(converted),
                 columns=columns | {"length": window, "channels": ";".join(channels)},
                 converted=converted,
             )
             if settings.window:
                 # Of the raw bytes and the settings, since resampling rounds differently elsewhere.
                 sha = hash_value([whole.sha, settings.rate, start, window])
-                own = own._replace(sha=sha, piece=f"#{start:08}", file_sha=whole.sha)
+                own = own._replace(sha=sha, id_suffix=f"#{start:08}", file_sha=whole.sha)
                 # Silence is the same everywhere, and would join all recordings.
                 is_still = not np.ptp(values[start : start + window], axis=0).any()
-                own = own._replace(likeness=sha) if is_still else own
+                own = own._replace(content_key=sha) if is_still else own
             found.append(own)
         if not found:
             raise UnreadableError("shorter than one window")

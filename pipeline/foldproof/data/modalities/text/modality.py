@@ -53,8 +53,12 @@ class TextModality(Modality):
             raise UnreadableError("not UTF-8 text") from None
         if not text:
             raise UnreadableError("empty text")
-        likeness, columns = hash_bytes(normalised(text).encode()), {"length": len(text)}
-        return [ScannedSample.of(data, likeness=likeness, columns=columns, converted=text.encode())]
+        content_key, columns = hash_bytes(normalised(text).encode()), {"length": len(text)}
+        return [
+            ScannedSample.of(
+                data, content_key=content_key, columns=columns, converted=text.encode()
+            )
+        ]
 
     def near_links(
         self, ids: Sequence[str], files: Sequence[RawFile]

@@ -38,7 +38,7 @@ class VolumeModality(Modality):
             "spacing": " ".join(f"{step:.6g}" for step in volume.spacing),
             "channels": str((*volume.voxels.shape, 1)[3]),
         }
-        return [ScannedSample.of(data, likeness=hash_bytes(upright.tobytes()), columns=columns)]
+        return [ScannedSample.of(data, content_key=hash_bytes(upright.tobytes()), columns=columns)]
 
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         medians = {
