@@ -41,8 +41,9 @@ def main() -> None:
     # A manifest is millions of small objects, which the collector would keep walking.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])
-    # This spares the interpreter a last collection as it exits.
-    gc.freeze()
+    # This spares the interpreter a last collection, without which torch's extensions report leaks.
+    if "torch" not in sys.modules:
+        gc.freeze()
     sys.exit(status)
 
 
