@@ -1,4 +1,4 @@
-"""`compare` and `trace`."""
+"""`compare` measures what changed between results, and `trace` finds what was altered."""
 
 import shutil
 
@@ -15,11 +15,17 @@ def commit(work):
     shell(work.root, "git", "commit", "-m", "result")
 
 
+def patient_of(sample_id):
+    """Give each three consecutive images of a class to one patient: a/cat/7.png is c2."""
+    _, class_name, number = sample_id.removesuffix(".png").split("/")
+    return f"{class_name[0]}{int(number) // 3}"
+
+
 @pytest.fixture
 def patients(work):
-    """Twenty patients with three images each, first split by image."""
+    """Commit a leaking result on twenty patients, and set up a split by patient to follow it."""
     draw(work.raw, *grid("a", numbers=range(30)))
-    rows = [f"{id_},{id_[2]}{int(id_[6:-4]) // 3}" for id_ in grid("a", numbers=range(30))]
+    rows = [f"{id_},{patient_of(id_)}" for id_ in grid("a", numbers=range(30))]
     write(work.curated / "groups.csv", "\n".join(["id,patient", *rows]))
     work.baseline = TINY | {"steps": 2}
     work.split = {
@@ -34,7 +40,7 @@ def patients(work):
     return work
 
 
-def test_a_closed_leak_has_a_price(patients):
+def test_closing_a_leak_shows_what_it_added_to_the_score(patients):
     before = patients.metrics["headline"]["value"]
     patients.run()
     output = patients.command("compare", "set")
@@ -55,7 +61,7 @@ def test_a_closed_leak_has_a_price(patients):
         (lambda work: work.split.update(folds=5), "the training parts differ in size"),
     ],
 )
-def test_it_is_no_price_when_anything_else_changed(patients, change, reason):
+def test_a_leak_is_not_blamed_when_anything_else_changed(patients, change, reason):
     change(patients)
     patients.run()
     output = patients.command("compare", "set")
@@ -66,15 +72,15 @@ def test_on_one_protocol_the_difference_is_paired(work):
     draw(work.raw, *grid(["a_1", "b&c"], numbers=range(25)))
     work.run("check")
     benchmark = foldproof.load("set")
-    guesses = dict.fromkeys(benchmark.samples.sample_id, "cat")
-    benchmark.score(guesses, name="cats")
-    benchmark.score(guesses | {"a_1/dog/0.png": "dog", "b&c/dog/0.png": "dog"}, name="a_bit")
+    predictions = dict.fromkeys(benchmark.samples.sample_id, "cat")
+    benchmark.score(predictions, name="cats")
+    benchmark.score(predictions | {"a_1/dog/0.png": "dog", "b&c/dog/0.png": "dog"}, name="a_bit")
     arguments = ["compare", "set", "--results", "cats", "a_bit"]
     # Each score alone is uncertain by 0.1; their difference is not.
-    assert "difference in accuracy is +0.0200 (95% interval +0.0000 to +0.0500)" in work.command(
-        *arguments
-    )
-    markdown, latex = (work.command(*arguments, "--format", each) for each in ("markdown", "latex"))
+    output = work.command(*arguments)
+    assert "difference in accuracy is +0.0200 (95% interval +0.0000 to +0.0500)" in output
+    markdown = work.command(*arguments, "--format", "markdown")
+    latex = work.command(*arguments, "--format", "latex")
     assert "| a_bit (unverified) | 0.5200 | 0.5200 | 0.5200 |" in markdown
     assert r"Result & a\_1 & b\&c & accuracy" in latex
     for text in (markdown, latex):
@@ -93,6 +99,7 @@ def test_the_paired_interval_covers_the_truth_and_would_not_without_groups():
 
 @pytest.fixture
 def traced(work):
+    """Run a segmentation benchmark, whose chain has every kind of link."""
     draw_pairs(work.raw, range(20))
     work.use_masks()
     work.baseline = TINY | {"steps": 2}
@@ -109,23 +116,35 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
-BREAKS = [
-    ("result", lambda r: append(r / "metrics/set.json")),
-    ("result", lambda r: append(r / "metrics/set/scores.csv")),
-    ("result", lambda r: replace(r / "params.yaml", "steps: 2", "steps: 3")),
-    ("result", lambda r: replace(r / "params.yaml", "scoring: {}", "scoring: {threshold: 0.4}")),
-    ("split", lambda r: append(r / "metrics/set/findings.json")),
-    ("weights", lambda r: append(r / "data/models/set/fold0/seed0.safetensors")),
-    ("cache", lambda r: append(r / "data/caches/set/fold0/statistics.json")),
-    ("split", lambda r: replace(r / "data/splits/set/v1.json", '"train": [', '"train": ["0",')),
-    ("split", lambda r: replace(r / "params.yaml", "version: v1", "version: v1\n      seed: 1")),
-    ("split, manifest, masks, raw", lambda r: append(r / "data/manifests/set/samples.csv")),
-    ("masks", lambda r: shutil.copy(r / "data/masks/set/1.png", r / "data/masks/set/2.png")),
-    ("raw", lambda r: picture(0).save(r / "data/raw/set/images/7.png")),
-    ("raw", lambda r: append(r / "data/raw/set/masks/7.png")),
-    ("raw", lambda r: draw_pairs(r / "data/raw/set", ["new"])),
-    ("raw", lambda r: write(r / "data/curated/set/groups.csv", "id,patient\n1,p\n2,p")),
-    ("raw", lambda r: write(r / "data/curated/set/exclusions.csv", "id\n1")),
+DAMAGE_BY_LINK = [
+    ("result", lambda root: append(root / "metrics/set.json")),
+    ("result", lambda root: append(root / "metrics/set/scores.csv")),
+    ("result", lambda root: replace(root / "params.yaml", "steps: 2", "steps: 3")),
+    (
+        "result",
+        lambda root: replace(root / "params.yaml", "scoring: {}", "scoring: {threshold: 0.4}"),
+    ),
+    ("split", lambda root: append(root / "metrics/set/findings.json")),
+    ("weights", lambda root: append(root / "data/models/set/fold0/seed0.safetensors")),
+    ("cache", lambda root: append(root / "data/caches/set/fold0/statistics.json")),
+    (
+        "split",
+        lambda root: replace(root / "data/splits/set/v1.json", '"train": [', '"train": ["0",'),
+    ),
+    (
+        "split",
+        lambda root: replace(root / "params.yaml", "version: v1", "version: v1\n      seed: 1"),
+    ),
+    ("split, manifest, masks, raw", lambda root: append(root / "data/manifests/set/samples.csv")),
+    (
+        "masks",
+        lambda root: shutil.copy(root / "data/masks/set/1.png", root / "data/masks/set/2.png"),
+    ),
+    ("raw", lambda root: picture(0).save(root / "data/raw/set/images/7.png")),
+    ("raw", lambda root: append(root / "data/raw/set/masks/7.png")),
+    ("raw", lambda root: draw_pairs(root / "data/raw/set", ["new"])),
+    ("raw", lambda root: write(root / "data/curated/set/groups.csv", "id,patient\n1,p\n2,p")),
+    ("raw", lambda root: write(root / "data/curated/set/exclusions.csv", "id\n1")),
 ]
 
 
@@ -133,8 +152,9 @@ def test_trace_names_each_broken_link(traced, tmp_path, monkeypatch):
     output = traced.command("trace", "set")
     links = [line.split()[0] for line in output.splitlines()[:-1] if line[0] != " "]
     assert links == ["result", "weights", "cache", "split", "manifest", "masks", "raw"]
-    for number, (link, damage) in enumerate(BREAKS):
-        monkeypatch.chdir(root := shutil.copytree(traced.root, tmp_path / str(number)))
+    for number, (link, damage) in enumerate(DAMAGE_BY_LINK):
+        root = shutil.copytree(traced.root, tmp_path / str(number))
+        monkeypatch.chdir(root)
         damage(root)
         assert f"broken at: {link}." in traced.command("trace", "set", status=1)
 
@@ -150,7 +170,8 @@ def test_a_colleague_needs_only_git_and_their_own_download(traced):
 
 
 def test_a_named_result_is_traced_to_its_predictions(traced):
-    [fold] = (benchmark := foldproof.load("set")).folds
+    benchmark = foldproof.load("set")
+    [fold] = benchmark.folds
     folder = fold.save_predictions("out", {id_: traced.mask(id_) for id_ in fold.ids("test")})
     benchmark.score("out", name="mine")
     assert "dice 1.0000" in traced.command("trace", "set", "--result", "mine")

@@ -21,13 +21,16 @@ def commit(root):
 
 
 def stages_run(output):
+    """Return the names of the stages that `dvc repro` says it ran."""
     return re.findall(r"Running stage '(\w+)@", output)
 
 
 def new_project(folder, *options, baseline=TINY):
+    """Create a project in `folder`, run its pipeline and commit it. Return its root."""
     draw(folder / "download", *grid())
     shell(folder, "foldproof", "init", "project", *options)
-    root, settings = folder / "project", [f"baseline.{k}={v}" for k, v in baseline.items()]
+    root = folder / "project"
+    settings = [f"baseline.{key}={value}" for key, value in baseline.items()]
     add = ["add", "set", "--recipe", "domain-folders", "--from", "../download", "--set", *settings]
     shell(root, "foldproof", *add)
     shell(root, "dvc", "repro")
@@ -42,6 +45,7 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def root(finished, tmp_path):
+    """Copy the finished project, so that a test may change it."""
     return shutil.copytree(finished, tmp_path / "project", symlinks=True)
 
 
@@ -99,7 +103,8 @@ def test_confusion_matrices_are_plots(root):
     assert plot["type"] == "vega" and len(plot["content"]["data"]["values"]) == 20
 
 
-def clone_through_remote(root, download):
+def assert_clone_is_complete(root, download):
+    """Push, clone and pull, and assert that the clone has every output and nothing to run."""
     shell(root, "dvc", "remote", "add", "-d", "shelf", str(root.parent / "remote"))
     commit(root)
     shell(root, "dvc", "push")
@@ -114,13 +119,18 @@ def clone_through_remote(root, download):
 
 
 def test_push_and_pull_round_trip(root, finished):
-    clone_through_remote(root, finished.parent / "download")
+    assert_clone_is_complete(root, finished.parent / "download")
 
 
 def test_a_private_project_keeps_sample_ids_out_of_git(tmp_path):
     root = new_project(tmp_path, "--private", baseline={"model": "none"})
     shell(root, "git", "grep", "a/cat/0.png", status=1)
-    clone_through_remote(root, tmp_path / "download")
+    assert_clone_is_complete(root, tmp_path / "download")
+
+
+def split_fingerprints(root):
+    paths = root.glob("data/splits/*/v1.json")
+    return {path.parent.name: json.loads(path.read_text())["fingerprint"] for path in paths}
 
 
 def test_the_demo_catches_its_faults_and_matches_the_committed_files(tmp_path):
@@ -132,11 +142,5 @@ def test_the_demo_catches_its_faults_and_matches_the_committed_files(tmp_path):
     assert "[broken-file] 1 file that cannot be read: ink/circle/24.png" in output
     samples = "data/manifests/demo/samples.csv"
     assert (tmp_path / samples).read_bytes() == (REPOSITORY / samples).read_bytes()
-    fresh, committed = (
-        {
-            p.parent.name: json.loads(p.read_text())["fingerprint"]
-            for p in folder.glob("data/splits/*/v1.json")
-        }
-        for folder in (tmp_path, REPOSITORY)
-    )
-    assert fresh == committed and len(fresh) == 3
+    fingerprints = split_fingerprints(tmp_path)
+    assert fingerprints == split_fingerprints(REPOSITORY) and len(fingerprints) == 3

@@ -21,6 +21,7 @@ def export(work, name, out="out", status=0):
 
 @pytest.fixture
 def pets(work):
+    """Check a classification benchmark with a rare class and two file names that look alike."""
     draw(work.raw, *grid(), "b/owl/1.png", "a/cat/a b.png", "a/cat/a-b.png")
     work.dataset["class_sets"] = "all"
     work.run("check")
@@ -29,10 +30,11 @@ def pets(work):
 
 @pytest.fixture
 def spots(work):
+    """Check a segmentation benchmark with two images a patient, and ignored pixels in one mask."""
     draw_pairs(work.raw, range(24))
-    void = np.array(Image.open(work.raw / "masks/0.png"), np.uint8)
-    void[0] = 255
-    save(work.raw, {"masks/0.png": Image.fromarray(void)})
+    mask = np.array(Image.open(work.raw / "masks/0.png"), np.uint8)
+    mask[0] = 255
+    save(work.raw, {"masks/0.png": Image.fromarray(mask)})
     work.use_masks(mask_values={0: "background", 1: "spot", 255: "ignore"})
     write(
         work.curated / "groups.csv", "id,patient\n" + "".join(f"{n},{n // 2}\n" for n in range(24))
@@ -42,21 +44,21 @@ def spots(work):
     return work
 
 
-def test_lists(pets):
+def test_lists_name_each_part_and_pass_an_audit(pets):
     export(pets, "lists")
     for name, fold in pets.folds().items():
         files = {part: pets.root / f"out/{name}/{part}.txt" for part in PARTS}
         assert all(files[part].read_text().splitlines() == fold[part] for part in PARTS)
-        options = [each for part in PARTS for each in (f"--{part}", files[part])]
+        options = [option for part in PARTS for option in (f"--{part}", files[part])]
         assert "No leaks" in pets.command("audit", pets.raw, *options, "--groups", "out/groups.csv")
 
 
 def test_csv_rows_can_come_back_as_verified_predictions(pets):
     export(pets, "csv")
     table = pd.read_csv("out/samples.csv")
-    found = table.groupby(["fold", "split"]).sample_id.agg(list)
+    ids = table.groupby(["fold", "split"]).sample_id.agg(list)
     assert all(
-        found[name, part] == fold[part] for name, fold in pets.folds().items() for part in PARTS
+        ids[name, part] == fold[part] for name, fold in pets.folds().items() for part in PARTS
     )
     table[table.fold == "a"].to_csv("a.csv", index=False)
     pets.command("audit", pets.raw, "--train", "a.csv", "--val", "a.csv", "--test", "a.csv")
@@ -72,9 +74,8 @@ def test_csv_holds_the_episodes(work):
     rows = pd.read_csv("out/episodes.csv", dtype=str).query("fold == 'fold1' and split == 'test'")
     expected = foldproof.load("set").folds[1].episodes()
     assert rows["query"].tolist() == expected["query"].tolist()
-    assert [
-        r.dropna().tolist() for _, r in rows.filter(like="support").iterrows()
-    ] == expected.supports.tolist()
+    supports = [row.dropna().tolist() for _, row in rows.filter(like="support").iterrows()]
+    assert supports == expected.supports.tolist()
     assert "Use --format csv" in export(work, "folders", "other", status=2)
 
 
@@ -84,16 +85,18 @@ def test_folders_number_their_classes_alike_in_every_domain(pets):
         for part in PARTS:
             root = pets.root / "out" / name / part
             for domain in root.iterdir():
-                assert sorted(each.name for each in domain.iterdir()) == ["cat", "dog", "owl"]
-            found = [
-                (p.parent.relative_to(root).as_posix(), p.read_bytes()) for p in root.glob("*/*/*")
+                assert sorted(folder.name for folder in domain.iterdir()) == ["cat", "dog", "owl"]
+            exported = [
+                (path.parent.relative_to(root).as_posix(), path.read_bytes())
+                for path in root.glob("*/*/*")
             ]
-            assert sorted(found) == sorted(
-                (i.rpartition("/")[0], (pets.raw / i).read_bytes()) for i in fold[part]
-            )
+            expected = [
+                (id_.rpartition("/")[0], (pets.raw / id_).read_bytes()) for id_ in fold[part]
+            ]
+            assert sorted(exported) == sorted(expected)
     assert "No leaks" in pets.command("audit", "out/a", "--groups", "out/a/groups.csv")
-    names = {path.name: path.parent.name for path in pets.root.glob("out/*/test/*/*/*")}
-    assert foldproof.load("set").score(names)["headline"]["value"] == 1
+    predictions = {path.name: path.parent.name for path in pets.root.glob("out/*/test/*/*/*")}
+    assert foldproof.load("set").score(predictions)["headline"]["value"] == 1
 
 
 def test_folders_of_masks(spots):
@@ -103,41 +106,31 @@ def test_folders_of_masks(spots):
     assert "No leaks" in spots.command("audit", "out/fold1", "--groups", "out/fold1/groups.csv")
 
 
+def case_names(folder):
+    return sorted(path.name.removesuffix(".png").removesuffix("_0000") for path in folder.iterdir())
+
+
 def test_nnunet_gets_no_test_case_to_fit_on_and_its_predictions_come_back(spots):
     export(spots, "nnunet")
     for number, (name, fold) in enumerate(spots.folds().items(), 1):
         root = spots.root / f"out/Dataset00{number}_set-{name}"
         dataset = json.loads((root / "dataset.json").read_text())
-        cases = {
-            f.name: sorted(p.name.removesuffix(".png").removesuffix("_0000") for p in f.iterdir())
-            for f in root.glob("*T[rs]")
-        }
-        learnt = sorted(fold["train"] + fold["val"])
-        assert cases == {"imagesTr": learnt, "labelsTr": learnt, "imagesTs": fold["test"]}
+        cases = {folder.name: case_names(folder) for folder in root.glob("*T[rs]")}
+        seen_ids = sorted(fold["train"] + fold["val"])
+        assert cases == {"imagesTr": seen_ids, "labelsTr": seen_ids, "imagesTs": fold["test"]}
         assert json.loads((root / "splits_final.json").read_text()) == [
             {"train": fold["train"], "val": fold["val"]}
         ]
-        assert dataset["numTraining"] == len(learnt)
+        assert dataset["numTraining"] == len(seen_ids)
         assert dataset["labels"] == {"background": 0, "spot": 1, "ignore": 2}
-        options = [
-            "--train",
-            root / "imagesTr",
-            "--test",
-            root / "imagesTs",
-            "--groups",
-            root / "groups.csv",
-        ]
-        assert "No leaks" in spots.command("audit", root, *options)
-        save(
-            spots.root / "nn" / str(number),
-            {f"{i}.png": Image.fromarray(spots.mask(i) % 255) for i in fold["test"]},
-        )
-        shutil.copy(root / "dataset.json", spots.root / "nn" / str(number))
-    assert np.unique(Image.open(next(spots.root.glob("out/*/labelsTr/0.png")))).tolist() == [
-        0,
-        1,
-        2,
-    ]
+        parts = ["--train", root / "imagesTr", "--test", root / "imagesTs"]
+        assert "No leaks" in spots.command("audit", root, *parts, "--groups", root / "groups.csv")
+        predictions = {f"{id_}.png": Image.fromarray(spots.mask(id_) % 255) for id_ in fold["test"]}
+        prediction_folder = spots.root / "nn" / str(number)
+        save(prediction_folder, predictions)
+        shutil.copy(root / "dataset.json", prediction_folder)
+    mask_with_ignored_pixels = Image.open(next(spots.root.glob("out/*/labelsTr/0.png")))
+    assert np.unique(mask_with_ignored_pixels).tolist() == [0, 1, 2]
     result = foldproof.load("set").score("nn")
     assert (result["headline"]["value"], result["result"]["status"]) == (1, "verified")
 

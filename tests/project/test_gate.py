@@ -1,4 +1,4 @@
-"""`load`, `score` and `export` use a split only if today's inputs have passed its check."""
+"""`load`, `score` and `export` use a split only if the current inputs have passed its check."""
 
 import os
 import shutil
@@ -30,6 +30,7 @@ def exclude(work, train, test):
 
 
 def copy_over_test_file(work, train, test):
+    """Replace a test file with a training file, and keep its modification time."""
     times = (work.raw / test).stat()
     shutil.copyfile(work.raw / train, work.raw / test)
     os.utime(work.raw / test, ns=(times.st_atime_ns, times.st_mtime_ns))
@@ -39,10 +40,11 @@ def add_file(work, train, test):
     draw(work.raw, "a/cat/new.png")
 
 
-def assert_all_refuse(work, answers):
+def assert_all_refuse(work, sample_ids):
+    """Assert that `load`, `score` and `export` all refuse the split."""
     with pytest.raises(foldproof.CheckError, match="dvc repro"):
         foldproof.load("set")
-    table = write(work.root / "p.csv", "id,label\n" + "".join(f"{id_},cat\n" for id_ in answers))
+    table = write(work.root / "p.csv", "id,label\n" + "".join(f"{id_},cat\n" for id_ in sample_ids))
     work.command("score", "set", table, status=1)
     work.command("export", "set", "--format", "csv", "--out", "out", status=1)
 

@@ -8,7 +8,7 @@ import yaml
 from foldproof.project.setup import TEMPLATES
 from helpers import TINY, draw, grid, shell, snapshot, write
 
-STAGE_OF = {
+STAGE_BY_PATH = {
     "data/masks/set/keep.txt": "convert",
     "data/masks/set/labels.json": "convert",
     "data/manifests/set/samples.csv": "manifest",
@@ -26,13 +26,13 @@ STAGE_OF = {
 }
 
 
-@pytest.mark.parametrize("path", STAGE_OF)
+@pytest.mark.parametrize("path", STAGE_BY_PATH)
 def test_a_file_of_the_users_stops_the_first_run(work, path):
     draw(work.raw, *grid(numbers=range(4)))
     work.split["version"] = "draft"
-    own = write(work.root / path, '{"mine": 1}')
-    assert path in work.run(STAGE_OF[path], status=2)
-    assert own.read_text() == '{"mine": 1}'
+    user_file = write(work.root / path, '{"mine": 1}')
+    assert path in work.run(STAGE_BY_PATH[path], status=2)
+    assert user_file.read_text() == '{"mine": 1}'
 
 
 def test_a_file_put_among_earlier_outputs_stops_the_next_run(work):
@@ -47,11 +47,11 @@ def test_a_file_put_among_earlier_outputs_stops_the_next_run(work):
         "metrics/set/plots/loss.csv": "evaluate",
     }
     for path, stage in added.items():
-        own = write(work.root / path, "mine")
+        user_file = write(work.root / path, "mine")
         before = snapshot(work.root / "data", work.root / "metrics")
         assert path in work.run(stage, status=2, first=stage)
         assert snapshot(work.root / "data", work.root / "metrics") == before
-        own.unlink()
+        user_file.unlink()
     write(work.root / "data/models/set/.DS_Store", "")
     work.run()
 
@@ -62,9 +62,9 @@ def test_a_named_result_replaces_only_an_earlier_one(work):
     table = write(work.root / "p.csv", "id,label\n" + "".join(f"{id_},cat\n" for id_ in grid()))
     for _ in range(2):
         work.command("score", "set", table, "--name", "mine")
-    own = write(work.root / "metrics/set/results/mine/plots/roc.svg", "mine")
+    user_file = write(work.root / "metrics/set/results/mine/plots/roc.svg", "mine")
     assert "roc.svg" in work.command("score", "set", table, "--name", "mine", status=2)
-    assert own.exists()
+    assert user_file.exists()
 
 
 def test_dvc_deletes_nothing_for_a_benchmark_written_by_hand(tmp_path):
@@ -74,16 +74,20 @@ def test_dvc_deletes_nothing_for_a_benchmark_written_by_hand(tmp_path):
     params = yaml.safe_load((tmp_path / "params.yaml").read_text())
     params["datasets"]["set"] = {"sources": [{"images": "{domain}/{class}/*"}]}
     params["benchmarks"]["set"] = {
-        **{"dataset": "set", "task": "classification", "scoring": {}},
-        **{"split": {"protocol": "holdout"}, "baseline": {"model": "none"}},
+        "dataset": "set",
+        "task": "classification",
+        "split": {"protocol": "holdout"},
+        "baseline": {"model": "none"},
+        "scoring": {},
     }
     write(tmp_path / "params.yaml", yaml.safe_dump(params))
-    own = write(tmp_path / "data/masks/set/keep.txt", "the only copy")
+    user_file = write(tmp_path / "data/masks/set/keep.txt", "the only copy")
     assert "keep.txt" in shell(tmp_path, "dvc", "repro", status=1)
-    assert own.read_text() == "the only copy"
+    assert user_file.read_text() == "the only copy"
 
 
 def outputs_in(path):
+    """Return every output of every stage in a dvc.yaml."""
     stages = yaml.safe_load(path.read_text())["stages"].values()
     sections = (
         stage["do"].get(name, []) for stage in stages for name in ("outs", "metrics", "plots")
@@ -101,9 +105,8 @@ def test_every_output_persists():
 def test_an_older_pipeline_is_given_persist(work, command):
     draw(work.raw, *grid(numbers=range(4)))
     text = (TEMPLATES / "dvc.yaml").read_text()
-    write(
-        work.root / "dvc.yaml", text.replace(": {persist: true}", "").replace(", persist: true", "")
-    )
+    without_persist = text.replace(": {persist: true}", "").replace(", persist: true", "")
+    write(work.root / "dvc.yaml", without_persist)
     shutil.copyfile(TEMPLATES / "params.yaml", work.root / "params.yaml")
     work.command(*command)
     assert outputs_in(work.root / "dvc.yaml") == outputs_in(TEMPLATES / "dvc.yaml")

@@ -1,3 +1,5 @@
+"""Mistakes in params.yaml are reported with their place and their fix."""
+
 import pytest
 
 from helpers import draw, grid, write

@@ -7,11 +7,13 @@ import pytest
 import foldproof
 from helpers import draw, grid, shell, write
 
+# "MRN" stands for a medical record number, and is what the tests search for.
 IDS = [id_.replace(".png", "MRN.png") for id_ in grid(numbers=range(5))]
 
 
 @pytest.fixture
 def private(work):
+    """Make `work` a private project, and run every stage."""
     (work.root / "dvc.yaml").unlink()
     work.command("init", "--private")
     draw(work.raw, *IDS)
@@ -20,6 +22,7 @@ def private(work):
 
 
 def files_with_ids(work):
+    """Stage everything in git, and return the staged files that hold a sample id."""
     shell(work.root, "git", "add", "-A")
     staged = shell(work.root, "git", "ls-files").splitlines()
     return [path for path in staged if b"MRN" in (work.root / path).read_bytes()]
@@ -72,7 +75,8 @@ def test_init_keeps_a_project_private_and_cannot_hide_committed_ids(work, privat
     before = (work.root / "dvc.yaml").read_text()
     work.command("init")
     assert (work.root / "dvc.yaml").read_text() == before
-    work.command("init", public := tmp_path / "public")
+    public = tmp_path / "public"
+    work.command("init", public)
     write(public / "data/splits/set/v1.json", "{}")
     shell(public, "git", "add", "-A")
     assert "history" in work.command("init", public, "--private", status=2)

@@ -1,3 +1,5 @@
+"""`init`, `add`, and the recipes that `add` reads."""
+
 import shutil
 import sys
 import tarfile
@@ -23,7 +25,7 @@ def add(work, *arguments, status=0):
     return work.command("add", "set", "--recipe", "domain-folders", *arguments, status=status)
 
 
-def params(work):
+def read_params(work):
     return yaml.safe_load((work.root / "params.yaml").read_text())
 
 
@@ -35,17 +37,17 @@ def test_add_links_keeps_comments_and_routes_settings(work, download):
     assert "Found 18 samples" in output
     assert work.raw.resolve() == download and snapshot(download) == before
     assert (work.root / "params.yaml").read_text().startswith("# mine\nrate: 0.1  # tuned\n")
-    assert params(work)["datasets"]["set"] == {
+    assert read_params(work)["datasets"]["set"] == {
         "sources": [{"layout": "files", "images": "{site}/{class}/*"}],
         "class_sets": "all",
     }
-    benchmark = params(work)["benchmarks"]["set"]
+    benchmark = read_params(work)["benchmarks"]["set"]
     assert benchmark["split"] == {"version": "v1", "protocol": "k-fold", "seed": 0, "folds": 3}
     assert benchmark["baseline"]["size"] == 112
 
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
-def test_add_unpacks_an_archive_and_sees_through_its_wrapper(work, download, tmp_path, kind):
+def test_add_unpacks_an_archive_and_looks_inside_its_only_folder(work, download, tmp_path, kind):
     archive = shutil.make_archive(tmp_path / "all", kind, download.parent, download.name)
     assert "Found 18 samples" in add(work, "--from", archive)
     assert (work.raw / "a/cat/0.png").read_bytes() == (download / "a/cat/0.png").read_bytes()
@@ -75,9 +77,9 @@ def test_several_folders_and_linked_folders_become_file_links(work, download, tm
 
 def test_adding_again_relinks_and_keeps_the_settings(work, download, tmp_path):
     add(work, "--from", download, "--set", "split.seed=7")
-    before = params(work)
+    before = read_params(work)
     work.command("add", "set", "--from", download.rename(tmp_path / "moved"))
-    assert params(work) == before and work.raw.resolve() == tmp_path / "moved"
+    assert read_params(work) == before and work.raw.resolve() == tmp_path / "moved"
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_init_adds_to_a_project_and_overwrites_nothing(work):
     work.command("init")
     pipeline = (work.root / "dvc.yaml").read_text()
     assert "# mine" in pipeline and {"plot", "evaluate"} <= set(yaml.safe_load(pipeline)["stages"])
-    assert params(work)["rate"] == 0.1
+    assert read_params(work)["rate"] == 0.1
     assert (work.root / ".gitignore").read_text().startswith("mine\n")
     before = snapshot(work.root)
     work.command("init")
@@ -142,8 +144,7 @@ def test_the_repository_is_a_project_like_any_other():
 
 
 def test_the_stages_before_the_cache_never_import_torch(tmp_path):
-    stages = ", ".join(
-        f"foldproof.project.stages.{s}" for s in ("convert", "manifest", "split", "check")
-    )
-    code = f"import sys, foldproof.project.setup.add, {stages}; print('torch' in sys.modules)"
+    stages = ("convert", "manifest", "split", "check")
+    modules = ", ".join(f"foldproof.project.stages.{stage}" for stage in stages)
+    code = f"import sys, foldproof.project.setup.add, {modules}; print('torch' in sys.modules)"
     assert shell(tmp_path, sys.executable, "-c", code) == "False\n"

@@ -1,4 +1,4 @@
-"""A benchmark as the stages see it: its settings, its manifest and its verified split."""
+"""One benchmark of a project: its settings, task, manifest, split and baseline."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -29,10 +29,20 @@ from foldproof.utils.text import format_list
 lazy from foldproof.baselines.backbones.files import NO_BACKBONE, find_backbone
 lazy from foldproof.reports.page import ReportContent, render_page
 
+# How many characters of a split's fingerprint are shown to people.
+SHORT_FINGERPRINT = 12
+_MAX_SUGGESTED_TASKS = 2
+
 
 class Benchmark:
+    """An entry under `benchmarks` in params.yaml, with the files that the stages made for it.
+
+    Files are read on first use, so a stage can create this before the later stages have run.
+    """
+
     def __init__(self, project: Project, name: str) -> None:
-        self.project, self.name = project, name
+        self.project = project
+        self.name = name
         self.settings = Params(project.params).benchmark(name)
         self.task = TASKS[self.settings.task](self.settings.scoring)
 
@@ -42,10 +52,12 @@ class Benchmark:
 
     @cached_property
     def split(self) -> Split:
+        """Read the stored split, and verify it against the settings and the manifest."""
         return verified_split(self.settings.split, self.manifest, self.project.splits(self.name))
 
     @cached_property
     def baseline(self) -> Baseline | None:
+        """Return the untrained baseline, or None for `model: none`."""
         settings = self.settings.baseline
         if isinstance(settings, NoModel):
             return None
@@ -55,35 +67,13 @@ class Benchmark:
             backbone = find_backbone(settings.backbone, self.project.root, settings.revision)
         return baseline_class(settings)(settings, backbone)
 
-    def require_compatible(self) -> None:
-        """Stop unless task and baseline can take this dataset."""
-        settings, target, modality = (
-            self.settings,
-            self.manifest.info.annotation,
-            self.manifest.info.modality,
-        )
-        if not self.task.supports(target, modality):
-            others = " or ".join(f"`task: {name}`" for name in tasks_for(target, modality)[:2])
-            raise InputError(
-                f"{settings.task}: expected a dataset with {' or '.join(self.task.annotation_names)}"
-                f"{f' on {self.task.modality}s' if self.task.modality else ''}, found one with "
-                f"{target} on {self.manifest.modality.noun}s. "
-                f"{f'Set {others}, or correct' if others else 'Correct'} the dataset's sources."
-            )
-        self.task.require_usable(self.manifest)
-        if getattr(settings.baseline, "modality", modality) != modality:
-            able = self.task.default_model(modality)
-            raise InputError(
-                f"baseline.model: expected a model that reads {self.manifest.modality.noun}s, found "
-                f"{settings.baseline.model}. Set `baseline: {{model: {able}}}`."
-            )
-
     @cached_property
     def domains(self) -> pd.Series:
+        """Return each sample's domain, at the level that the split uses."""
         return self.settings.split.domains(self.manifest)
 
     def subset(self, fold: str, part: Part) -> FoldSubset:
-        masks = self.project.masks(self.settings.dataset).resolve()
+        """Return the samples and ground truth of one part of a fold."""
         return FoldSubset(
             fold,
             self.split.folds[fold],
@@ -91,103 +81,150 @@ class Benchmark:
             part,
             self.manifest,
             self.domains,
-            masks,
+            self.project.masks(self.settings.dataset).resolve(),
+        )
+
+    def raw_files(self, ids: list[str]) -> list[RawFile]:
+        """Return the file of each of these samples, in the same order."""
+        dataset = self.settings.dataset
+        return self.manifest.files(ids, self.project.raw(dataset), self.project.masks(dataset))
+
+    def training_files(self) -> list[RawFile]:
+        """Return the files of the samples that any fold trains or validates on."""
+        ids = {id_ for fold in self.split.folds.values() for id_ in fold.train + fold.val}
+        return self.raw_files(sorted(ids))
+
+    def require_compatible(self) -> None:
+        """Raise an `InputError` unless both the task and the baseline can take this dataset."""
+        self._require_supported_dataset()
+        self.task.require_usable(self.manifest)
+        baseline = self.settings.baseline
+        modality = self.manifest.info.modality
+        # `model: none` reads nothing, and has no modality.
+        if getattr(baseline, "modality", modality) != modality:
+            raise InputError(
+                f"baseline.model: expected a model that reads {self.manifest.modality.noun}s, "
+                f"found {baseline.model}. "
+                f"Set `baseline: {{model: {self.task.default_model(modality)}}}`."
+            )
+
+    def _require_supported_dataset(self) -> None:
+        annotation = self.manifest.info.annotation
+        modality = self.manifest.info.modality
+        if self.task.supports(annotation, modality):
+            return
+        expected = " or ".join(self.task.annotation_names)
+        if self.task.modality:
+            expected += f" on {self.task.modality}s"
+        suitable_tasks = tasks_for(annotation, modality)[:_MAX_SUGGESTED_TASKS]
+        suggestions = " or ".join(f"`task: {name}`" for name in suitable_tasks)
+        remedy = f"Set {suggestions}, or correct" if suggestions else "Correct"
+        raise InputError(
+            f"{self.settings.task}: expected a dataset with {expected}, found one with "
+            f"{annotation} on {self.manifest.modality.noun}s. {remedy} the dataset's sources."
         )
 
     def kept_weights(self) -> dict[Path, Path] | None:
-        """Each file that `baseline.weights` must hold, and its place among the models."""
-        if self.baseline is None or (given := self.baseline.settings.weights) is None:
+        """Return the weights that `baseline.weights` supplies instead of training, if it is set.
+
+        The keys are the user's files, one for each fold and seed. The values are the paths that
+        they get in the benchmark's folder of models.
+        """
+        if self.baseline is None or (setting := self.baseline.settings.weights) is None:
             return None
-        kept, models = self.project.root / Path(given).expanduser(), self.project.models(self.name)
-        if models.resolve() in (kept.resolve(), *kept.resolve().parents):
+        folder = self.project.root / Path(setting).expanduser()
+        if folder.resolve().is_relative_to(self.project.models(self.name).resolve()):
             raise InputError(
-                f"baseline.weights: expected a folder of your own, found {given}, which "
+                f"baseline.weights: expected a folder of your own, found {setting}, which "
                 "is cleared before training. Copy the folder elsewhere, and name the copy."
             )
         seeds = self.baseline.settings.seeds
-        places = [weights_file(fold, seed) for fold in self.split.folds for seed in seeds]
-        files = {kept / place: place for place in places}
-        for path in (path for path in files if not path.is_file()):
+        relative_paths = [weights_file(fold, seed) for fold in self.split.folds for seed in seeds]
+        files = {folder / path: path for path in relative_paths}
+        missing = [path for path in files if not path.is_file()]
+        if missing:
             raise InputError(
-                f"baseline.weights: expected {path}, found nothing there. Name a copy of a folder "
-                "such as data/models/<benchmark>, with the same folds and seeds."
+                f"baseline.weights: expected {missing[0]}, found nothing there. Name a copy of a "
+                "folder such as data/models/<benchmark>, with the same folds and seeds."
             )
         return files
 
+    def allowed_leaks(self) -> list[str]:
+        """Return the codes of the split's leaks, all of which `split.allow` permits.
+
+        Raise a `CheckError` if the `check` stage has not passed on this very split.
+        """
+        path = self.project.findings(self.name)
+        last_check = read_json(path)
+        findings = last_check.get("findings", [])
+        leak_codes = {finding["code"] for finding in findings if finding["severity"] != "warning"}
+        not_passed = CheckError(
+            f"{path}: expected a passed check of {self.split.version}, found a failed or an "
+            "older one. Run `dvc repro`."
+        )
+        is_same_split = last_check.get("fingerprint") == self.split.fingerprint
+        if not is_same_split or leak_codes - set(self.settings.split.allow):
+            raise not_passed
+
+        def require_no_new_leak() -> None:
+            # A newer manifest may have links that show a leak in the same split.
+            new_findings = check_folds(self.manifest, self.split.folds)
+            errors = {finding.code for finding in new_findings if finding.severity == "error"}
+            if errors - leak_codes:
+                raise not_passed
+
+        state = [self.manifest.fingerprint, self.split.fingerprint, sorted(leak_codes)]
+        once_for_state(self.project, f"split-{self.name}", state, require_no_new_leak)
+        return sorted(leak_codes)
+
     def findings(self) -> list[Finding]:
+        """Read the findings that the `check` stage stored."""
         stored = read_json(self.project.findings(self.name))["findings"]
         return [Finding(**finding) for finding in stored]
 
     def write_report(
         self, path: Path, scores: TaskResult | None = None, head: Mapping[str, Any] | None = None
     ) -> None:
-        settings, split = self.settings, self.split
-        chosen = {**split.parameters, **settings.scoring.model_dump()}
-        baseline = settings.baseline.model_dump(exclude_none=True)
-        protocol = {
-            "dataset": f"{settings.dataset} ({settings.task})",
-            "split": f"{split.version}, fingerprint {split.fingerprint}",
-            **{key.replace("_", " "): value for key, value in chosen.items() if value is not None},
-            "baseline": ", ".join(f"{key} {value}" for key, value in baseline.items()),
-        }
-        subject = ReportContent(
+        """Write the HTML report. `head` holds the sections of the metrics that precede `scores`."""
+        plots = scores.plots.values() if scores else ()
+        content = ReportContent(
             f"Benchmark {self.name}",
-            self.project.raw(settings.dataset),
-            self.project.masks(settings.dataset),
+            self.project.raw(self.settings.dataset),
+            self.project.masks(self.settings.dataset),
             self.manifest,
-            split.folds,
+            self.split.folds,
             self.findings(),
             not_checked(self.manifest),
-            protocol,
-            {**(head or {}), **scores.metrics} if scores else {},
-            scores.cases if scores else {},
-            [plot for plot in scores.plots.values() if isinstance(plot, str)] if scores else [],
+            protocol=self._protocol_table(),
+            metrics={**(head or {}), **scores.metrics} if scores else {},
+            cases=scores.cases if scores else {},
+            # A plot is either an SVG drawing or a table for `dvc plots`.
+            charts=[plot for plot in plots if isinstance(plot, str)],
         )
-        write_text(path, render_page(subject))
+        write_text(path, render_page(content))
 
-    def allowed_leaks(self) -> list[str]:
-        """Pass the gate: stop unless this very split was checked, and has no other leaks."""
-        path = self.project.findings(self.name)
-        verdict = read_json(path)
-        serious = [
-            finding for finding in verdict.get("findings", []) if finding["severity"] != "warning"
-        ]
-        codes = {finding["code"] for finding in serious}
-        stale = CheckError(
-            f"{path}: expected a passed check of {self.split.version}, found a failed or an "
-            "older one. Run `dvc repro`."
-        )
-        allow = self.settings.split.allow
-        if verdict.get("fingerprint") != self.split.fingerprint or codes - set(allow):
-            raise stale
-
-        def check_again() -> None:
-            """A newer manifest may have links that show a leak in the same split."""
-            found = check_folds(self.manifest, self.split.folds)
-            if {finding.code for finding in found if finding.severity == "error"} - codes:
-                raise stale
-
-        state = [self.manifest.fingerprint, self.split.fingerprint, sorted(codes)]
-        once_for_state(self.project, f"split-{self.name}", state, check_again)
-        return sorted(codes)
-
-    def raw_files(self, ids: list[str]) -> list[RawFile]:
-        dataset = self.settings.dataset
-        return self.manifest.files(ids, self.project.raw(dataset), self.project.masks(dataset))
-
-    def training_files(self) -> list[RawFile]:
-        folds = self.split.folds.values()
-        return self.raw_files(sorted({id_ for fold in folds for id_ in fold.train + fold.val}))
+    def _protocol_table(self) -> dict[str, Any]:
+        """Return the rows of the report's table of settings."""
+        settings = self.settings
+        choices = {**self.split.parameters, **settings.scoring.model_dump()}
+        baseline = settings.baseline.model_dump(exclude_none=True)
+        return {
+            "dataset": f"{settings.dataset} ({settings.task})",
+            "split": f"{self.split.version}, fingerprint {self.split.fingerprint}",
+            **{key.replace("_", " "): value for key, value in choices.items() if value is not None},
+            "baseline": ", ".join(f"{key} {value}" for key, value in baseline.items()),
+        }
 
     def print_split(self, split: Split) -> None:
+        """Print the split's file and fingerprint, and the size of each part of each fold."""
         path = self.project.split(self.name, split.version)
-        print(
-            f"Split {path} ({self.settings.split.protocol}, fingerprint {split.fingerprint[:12]})"
-        )
+        fingerprint = split.fingerprint[:SHORT_FINGERPRINT]
+        print(f"Split {path} ({self.settings.split.protocol}, fingerprint {fingerprint})")
         width = max(map(len, split.folds))
         for name, fold in split.folds.items():
-            counts = "  ".join(f"{part} {number:,}" for part, number in fold.counts.items())
-            counts += f"  queries {len(fold.queries['test']):,}" if fold.queries else ""
+            counts = "  ".join(f"{part} {count:,}" for part, count in fold.counts.items())
+            if fold.queries:
+                counts += f"  queries {len(fold.queries['test']):,}"
             print(f"  {name:{width}}  {counts}")
             if fold.episodes:
                 print(f"  {'':{width}}  tests {format_list(fold.episodes.classes['test'], 10)}")

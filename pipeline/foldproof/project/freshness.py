@@ -1,4 +1,4 @@
-"""Whether a manifest is still what the raw folder, the curated files and params.yaml give."""
+"""Checking that a manifest still agrees with the raw files, the curated files and params.yaml."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +25,9 @@ from foldproof.utils.hashing import hash_value
 from foldproof.utils.parallel import map_chunks
 from foldproof.utils.text import format_count, format_list
 
-_DECLARED = ["sample_id", "rel_path", "domain_id", "class_id", "split", "declared_group"]
+# The columns of the manifest that come from the sources and the curated files.
+_LABEL_COLUMNS = ["sample_id", "rel_path", "domain_id", "class_id", "split", "declared_group"]
+# The id of a signal's window is that of its recording, followed by this.
 _WINDOW_NUMBER = r"#\d{8,}$"
 
 
@@ -36,7 +38,7 @@ def require_current_manifest(project: Project, dataset: str, manifest: Manifest)
     """
     settings = Params(project.params).dataset(dataset)
     folders = (project.raw(dataset), project.curated(dataset))
-    state = [settings.fingerprint, manifest.fingerprint, *map(_file_states, folders)]
+    state = [settings.fingerprint, manifest.fingerprint, *map(_hash_file_states, folders)]
 
     def verify() -> None:
         if project.raw(dataset).exists():
@@ -49,7 +51,8 @@ def require_current_manifest(project: Project, dataset: str, manifest: Manifest)
 
 def once_for_state(project: Project, name: str, state: Any, check: Callable[[], object]) -> None:
     """Run `check`, unless the check of that name last passed in the very same `state`."""
-    record, key = project.passed_checks / name, hash_value([__version__, state])
+    record = project.passed_checks / name
+    key = hash_value([__version__, state])
     with suppress(OSError):
         if record.read_bytes() == key.encode():
             return
@@ -69,15 +72,16 @@ def verify_inputs(project: Project, dataset: str, manifest: Manifest) -> list[Ra
 
 
 def require_intact(files: Sequence[RawFile] | Sequence[MaskFile]) -> None:
-    chunks = map_chunks(_altered, list[Any](files), "Verifying", prefer="here")
+    """Raise a `CheckError` if any file is missing, or differs from its recorded hash."""
+    chunks = map_chunks(_altered_paths, list[Any](files), "Verifying", prefer="here")
     if altered := [path for chunk in chunks for path in chunk]:
         raise CheckError(
-            f"{format_count(len(altered), 'file')} altered or missing: {format_list(altered)}. Restore "
-            "them, or run `dvc repro` to record the change."
+            f"{format_count(len(altered), 'file')} altered or missing: {format_list(altered)}. "
+            "Restore them, or run `dvc repro` to record the change."
         )
 
 
-def _altered(files: Sequence[RawFile | MaskFile]) -> list[Path]:
+def _altered_paths(files: Sequence[RawFile | MaskFile]) -> list[Path]:
     altered = []
     for file in files:
         try:
@@ -87,24 +91,26 @@ def _altered(files: Sequence[RawFile | MaskFile]) -> list[Path]:
     return altered
 
 
-def _file_states(folder: Path) -> str:
+def _hash_file_states(folder: Path) -> str:
+    """Hash the path, size and times of every file below `folder`, without reading any."""
     states = []
     for parent, _, names in os.walk(folder):
         for path in (f"{parent}/{name}" for name in names):
             with suppress(OSError):
                 stat = os.stat(path)  # noqa: PTH116 - a Path for each file doubles the time
-                place = path.removeprefix(str(folder))
-                states.append((place, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+                relative = path.removeprefix(str(folder))
+                states.append((relative, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     return hash_value(sorted(states))
 
 
 def _recorded_files(project: Project, dataset: str, manifest: Manifest) -> list[RawFile]:
+    """Return every raw file for which the manifest has a hash, annotations included."""
     samples = manifest.samples
-    named = [*zip(samples.rel_path, samples.sha, strict=True)]
-    named += zip(samples.get("annotation", ()), samples.get("annotation_sha", ()), strict=True)
+    recorded = [*zip(samples.rel_path, samples.sha, strict=True)]
+    recorded += zip(samples.get("annotation", ()), samples.get("annotation_sha", ()), strict=True)
     # A curated table is no raw file. What comes from it is read again, and compared.
     curated = {path.name for path in project.curated(dataset).rglob("*")}
-    hashes = {path: sha for path, sha in named if sha and path not in curated}
+    hashes = {path: sha for path, sha in recorded if sha and path not in curated}
     hashes |= manifest.info.shared_files | manifest.info.windowed_files
     return [RawFile(project.raw(dataset) / path, sha) for path, sha in hashes.items()]
 
@@ -115,19 +121,20 @@ def _require_unchanged(changes: Iterator[str]) -> None:
 
 
 def _label_changes(project: Project, dataset: str, manifest: Manifest) -> Iterator[str]:
-    settings, curated = Params(project.params).dataset(dataset), project.curated(dataset)
+    """Read the labels again, and describe how they and the settings differ from the manifest."""
+    settings = Params(project.params).dataset(dataset)
+    curated = project.curated(dataset)
     text_order = is_in_text_order(manifest.classes.canonical_name.tolist())
     labels = read_labels(settings, walk(project.raw(dataset)), curated, text_order)
     enforce_class_sets(labels, settings.class_sets, curated)
     stored = _by_recording(manifest, settings)
-    columns = _DECLARED + ["annotation"] * ("annotation" in stored)
+    columns = [*_LABEL_COLUMNS, "annotation"] if "annotation" in stored else _LABEL_COLUMNS
     before, now = (
         set(table.reindex(columns=columns).itertuples(index=False, name=None))
         for table in (stored, labels.samples)
     )
-    changed = {row[0] for row in before ^ now} | (
-        _excluded(stored, manifest) ^ _excluded(labels.samples, manifest)
-    )
+    changed = {sample_id for sample_id, *_ in before ^ now}
+    changed |= _excluded_ids(stored, manifest) ^ _excluded_ids(labels.samples, manifest)
     if changed:
         yield f"samples or their labels have changed ({format_list(sorted(changed), 3)})"
     yield from _setting_changes(settings, labels.info.verdicts, manifest)
@@ -136,20 +143,23 @@ def _label_changes(project: Project, dataset: str, manifest: Manifest) -> Iterat
 def _changes_without_raw(
     project: Project, dataset: str, settings: DatasetSettings, manifest: Manifest
 ) -> Iterator[str]:
-    """A colleague may score without the raw data. The curated tables can still show a new leak."""
+    """Describe the changes that can be seen without the raw data.
+
+    A colleague may score without it, and the curated tables can still show a new leak.
+    """
     samples = _by_recording(manifest, settings).drop_duplicates("sample_id")
     finder = IdFinder(zip(samples.sample_id, samples.rel_path, strict=True))
     curated = Curated.inside(project.curated(dataset))
     verdicts = read_verdicts(curated.pairs, finder) if curated.pairs else []
     yield from _setting_changes(settings, verdicts, manifest)
-    if curated.exclusions and read_exclusions(curated.exclusions, finder).keys() - _excluded(
-        samples, manifest
-    ):
-        yield "exclusions.csv has changed"
+    if curated.exclusions:
+        exclusions = read_exclusions(curated.exclusions, finder)
+        if exclusions.keys() - _excluded_ids(samples, manifest):
+            yield "exclusions.csv has changed"
     if curated.groups:
-        listed = samples.sample_id.map(read_groups(curated.groups, finder)[0])
+        listed_groups = samples.sample_id.map(read_groups(curated.groups, finder)[0])
         sites = samples.domain_id.str.partition("/")[0]
-        keys = [listed, sites] if settings.group_scope == "domain" else [listed]
+        keys = [listed_groups, sites] if settings.group_scope == "domain" else [listed_groups]
         if (samples.groupby(keys).group.nunique() > 1).any():
             yield "groups.csv has changed"
 
@@ -162,14 +172,14 @@ def _setting_changes(settings: DatasetSettings, verdicts: Any, manifest: Manifes
 
 
 def _by_recording(manifest: Manifest, settings: DatasetSettings) -> pd.DataFrame:
-    """The samples, with each window of a signal under the id of its recording."""
+    """Return the samples, with each window of a signal under the id of its recording."""
     samples = manifest.samples
     if not settings.signal.window:
         return samples
     return samples.assign(sample_id=samples.sample_id.str.replace(_WINDOW_NUMBER, "", regex=True))
 
 
-def _excluded(samples: pd.DataFrame, manifest: Manifest) -> set[str]:
+def _excluded_ids(samples: pd.DataFrame, manifest: Manifest) -> set[str]:
     """Return the ids that were excluded for a reason other than a faulty annotation."""
     return set(
         samples.sample_id[~samples.excluded.isin(["", *manifest.annotation.exclusion_reasons])]

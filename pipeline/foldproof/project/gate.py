@@ -9,11 +9,13 @@ from foldproof.utils.errors import CheckError
 
 
 def require_checked_inputs(benchmark: Benchmark) -> list[str]:
-    """Raise a `CheckError` unless the split has passed a check of today's inputs.
+    """Raise a `CheckError` unless the split has passed a check of the current inputs.
 
     Returns the leaks that it has and that `split.allow` permits.
     """
-    project, settings, manifest = benchmark.project, benchmark.settings, benchmark.manifest
+    project = benchmark.project
+    settings = benchmark.settings
+    manifest = benchmark.manifest
     allowed = benchmark.allowed_leaks()
     if Params(project.params).benchmark(benchmark.name).split != settings.split:
         raise CheckError(
@@ -21,7 +23,7 @@ def require_checked_inputs(benchmark: Benchmark) -> list[str]:
             "`dvc repro`, and load it again."
         )
     require_current_manifest(project, settings.dataset, manifest)
-    listed = read_lists(settings.split, manifest, project.curated(settings.dataset))
-    if changed := input_differences(benchmark.split.inputs, list_hashes(listed)):
+    lists = read_lists(settings.split, manifest, project.curated(settings.dataset))
+    if changed := input_differences(benchmark.split.inputs, list_hashes(lists)):
         raise CheckError(f"The split and its check are stale: {changed[0]}. Run `dvc repro`.")
     return allowed

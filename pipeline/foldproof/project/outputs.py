@@ -56,20 +56,20 @@ _FOLDERS: dict[str, tuple[str, Callable[[dict[str, Any], Path], Iterable[str]]]]
 }
 
 
-def _folder_of(project: Project, stage: str, name: str) -> Path:
-    places = {
+def _output_folder(project: Project, stage: str, name: str) -> Path:
+    folders = {
         "convert": project.masks,
         "manifest": project.manifest,
         "cache": project.caches,
         "train": project.models,
     }
-    return places[stage](name)
+    return folders[stage](name)
 
 
 def require_free_outputs(project: Project, name: str) -> None:
     """Raise an error if a file of the user's lies where any stage of `name` would write."""
     for stage in _FOLDERS:
-        _refuse(_foreign_files(_folder_of(project, stage, name), stage))
+        _refuse(_foreign_files(_output_folder(project, stage, name), stage))
     require_own_findings(project, name)
     _refuse(_foreign_result_files(project.details(name)))
 
@@ -81,12 +81,13 @@ def stage_output(project: Project, stage: str, name: str, keep_old: bool = False
     The earlier output is removed first, so that a failed run leaves nothing stale. With
     `keep_old`, it stays until the new one is complete.
     """
-    folder = _folder_of(project, stage, name)
+    folder = _output_folder(project, stage, name)
     _refuse(_foreign_files(folder, stage))
     with scratch_folder(folder) as scratch:
         if folder.exists() and not keep_old:
             shutil.rmtree(folder.rename(scratch / "old"))
-        (fresh := scratch / "new").mkdir()
+        fresh = scratch / "new"
+        fresh.mkdir()
         yield fresh
         # Training takes long enough for someone to save a file here in the meantime.
         _refuse(_foreign_files(folder, stage))
@@ -110,7 +111,8 @@ def result_output(folder: Path) -> Iterator[Path]:
     """Yield an empty folder for a result's details, which then replace those in `folder`."""
     _refuse(_foreign_result_files(folder))
     with scratch_folder(folder / _PROVENANCE) as scratch:
-        (fresh := scratch / folder.name).mkdir()
+        fresh = scratch / folder.name
+        fresh.mkdir()
         yield fresh
         remove_result(folder)
         (fresh / _PROVENANCE).rename(folder / _PROVENANCE)
@@ -134,10 +136,12 @@ def require_own_draft(path: Path) -> None:
 
 
 def _result_paths(folder: Path) -> list[Path]:
+    """Return the files and folders of a result, except its index, provenance.json."""
     return [*(folder / name for name in (*_RESULT_FILES, *_RESULT_FOLDERS)), metrics_of(folder)]
 
 
 def _foreign_result_files(folder: Path) -> list[Path]:
+    """Return the files that lie where this result goes, and that foldproof did not write."""
     index = _read_index(folder / _PROVENANCE, "metrics")
     foreign = []
     for path in (*_result_paths(folder), folder / _PROVENANCE):
@@ -158,30 +162,32 @@ def _foreign_result_files(folder: Path) -> list[Path]:
 
 
 def _unlisted_tables(folder: Path, listed: list[str] | None, sha: str | None) -> list[Path]:
+    """Return the files in a result's tables/ or plots/ that its index does not list."""
     if listed is None:
         # Releases up to 0.2.0 recorded only the hash of the whole folder.
         return [] if hash_folder(folder) == sha else _files_at(folder)
-    own = {folder.parent / name for name in listed}
-    return [path for path in _files_at(folder) if path not in own]
+    listed_paths = {folder.parent / name for name in listed}
+    return [path for path in _files_at(folder) if path not in listed_paths]
 
 
 def _foreign_files(folder: Path, stage: str) -> list[Path]:
+    """Return the files in a stage's output that its index does not account for."""
     index_name, list_files = _FOLDERS[stage]
     index = _read_index(folder / index_name, "format")
     try:
-        own = {index_name, *list_files(index, folder)} if index else set()
+        listed = {index_name, *list_files(index, folder)} if index else set()
     except KeyError, TypeError, AttributeError:
-        own = set()
-    paths = {folder / name for name in own}
-    return [path for path in _files_at(folder) if path not in paths]
+        listed = set()
+    listed_paths = {folder / name for name in listed}
+    return [path for path in _files_at(folder) if path not in listed_paths]
 
 
 def _files_at(path: Path) -> list[Path]:
     """List the files below `path`. A link counts as a file, since foldproof makes none here."""
     if path.is_symlink() or path.is_file():
         return [path]
-    found = (parent / name for parent, _, names in path.walk() for name in names)
-    return sorted(file for file in found if file.name not in _DISPOSABLE)
+    files = (parent / name for parent, _, names in path.walk() for name in names)
+    return sorted(file for file in files if file.name not in _DISPOSABLE)
 
 
 def _is_report(path: Path) -> bool:
@@ -200,7 +206,7 @@ def _read_index(path: Path, key: str) -> dict[str, Any] | None:
 def _refuse(foreign: list[Path]) -> None:
     if foreign:
         raise InputError(
-            f"Expected only foldproof's own files where it writes, found {format_list(foreign, 3)}. "
-            "Nothing was changed. Move them elsewhere, or give the benchmark another name. If "
-            "they are damaged outputs of an earlier run, delete them."
+            "Expected only foldproof's own files where it writes, found "
+            f"{format_list(foreign, 3)}. Nothing was changed. Move them elsewhere, or give the "
+            "benchmark another name. If they are damaged outputs of an earlier run, delete them."
         )

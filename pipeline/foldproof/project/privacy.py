@@ -17,6 +17,7 @@ PRIVATE_PATHS = [
 
 
 def lies_in_private_project(path: Path) -> bool:
+    """Return whether `path` is inside a project that was made with `init --private`."""
     try:
         return Project.find(path).is_private
     except InputError:

@@ -18,21 +18,26 @@ _RELEASES_WITH_TEXT_ORDER = ("0.1.0", "0.2.0")
 
 
 def is_in_text_order(classes: Sequence[str]) -> bool:
-    """Whether the classes are sorted as text, where sorting them as numbers would differ."""
+    """Return whether the classes are sorted as text, where sorting them as numbers would differ."""
     return list(classes) == sorted_classes(classes, text_order=True) != sorted_classes(classes)
 
 
 def has_text_order(project: Project, dataset: str) -> bool:
-    """Decide by the stored manifest or, if that is gone, by the release that froze a split."""
+    """Return whether the dataset must keep its classes in text order.
+
+    The stored manifest decides or, if that is gone, the release that froze the first split.
+    """
     folder = project.manifest(dataset)
     if (folder / "manifest.json").is_file() and (folder / "classes.csv").is_file():
         return is_in_text_order(list(read_csv(folder / "classes.csv").get("canonical_name", ())))
-    for name, benchmark in (Params(project.params).content.get("benchmarks") or {}).items():
-        if isinstance(benchmark, dict) and benchmark.get("dataset") == dataset:
-            for version in frozen_versions(project.splits(name))[:1]:
-                split = read_json(project.split(name, version))
-                if split.get("foldproof") in _RELEASES_WITH_TEXT_ORDER:
-                    column = SAMPLE_FIELDS.index("class")
-                    classes = {record[column] for record in split["samples"].values()} - {""}
-                    return not classes or is_in_text_order(sorted_classes(classes, text_order=True))
+    benchmarks = Params(project.params).content.get("benchmarks") or {}
+    for name, benchmark in benchmarks.items():
+        uses_dataset = isinstance(benchmark, dict) and benchmark.get("dataset") == dataset
+        if not uses_dataset or not (versions := frozen_versions(project.splits(name))):
+            continue
+        split = read_json(project.split(name, versions[0]))
+        if split.get("foldproof") in _RELEASES_WITH_TEXT_ORDER:
+            column = SAMPLE_FIELDS.index("class")
+            classes = {record[column] for record in split["samples"].values()} - {""}
+            return not classes or is_in_text_order(sorted_classes(classes, text_order=True))
     return False

@@ -1,4 +1,7 @@
-"""`foldproof export`: a checked split, for other tools. Add a new format to `FORMATS`."""
+"""`foldproof export`: write a checked split in a format that other tools read.
+
+To add a format, write a module with a `write(benchmark, out)`, and list it in `FORMATS`.
+"""
 
 from importlib import import_module
 from pathlib import Path
@@ -9,9 +12,10 @@ from foldproof.utils.files import ignore_in_git, replacing_folder
 lazy from foldproof.project.benchmark import Benchmark
 lazy from foldproof.project.gate import require_checked_inputs
 
+# The module of each format. It is imported on use, so that the command line starts quickly.
 FORMATS = {
     "lists": "lists",
-    "csv": "tables",
+    "csv": "csv_tables",
     "folders": "folders",
     "domain-folders": "domain_folders",
     "nnunet": "nnunet",
@@ -21,6 +25,7 @@ FORMATS = {
 
 
 def export(benchmark: Benchmark, format_name: str, out: Path) -> None:
+    """Write the benchmark's split to `out`, which must be a new or empty folder."""
     benchmark.project.require_outside_raw(out)
     if out.is_file() or (out.exists() and any(out.iterdir())):
         raise InputError(

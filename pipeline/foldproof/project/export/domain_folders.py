@@ -1,4 +1,4 @@
-"""`domain-folders`: <fold>/<part>/<domain>/<class>/, as DomainBed reads it."""
+"""The `domain-folders` format: <fold>/<part>/<domain>/<class>/, as DomainBed reads it."""
 
 from pathlib import Path
 

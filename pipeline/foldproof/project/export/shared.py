@@ -1,12 +1,13 @@
-"""What several formats need."""
+"""Checks and writers that several export formats use."""
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from foldproof.data.raw_files import RawFile
 from foldproof.project.benchmark import Benchmark
 from foldproof.tasks.subset import FoldSubset
 from foldproof.utils.csv_files import write_csv
@@ -14,11 +15,19 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.parts import PARTS
 
 
-def subsets(benchmark: Benchmark) -> Iterator[FoldSubset]:
+def all_subsets(benchmark: Benchmark) -> Iterator[FoldSubset]:
+    """Yield each part of each fold."""
     return (benchmark.subset(fold, part) for fold in benchmark.split.folds for part in PARTS)
 
 
+def files_by_id(benchmark: Benchmark, subset: FoldSubset) -> dict[str, RawFile]:
+    """Return the raw file of each sample. One that the part lists twice is there once."""
+    ids = list(subset.samples)
+    return dict(zip(ids, benchmark.raw_files(ids), strict=True))
+
+
 def refuse_episodes(benchmark: Benchmark, format_name: str) -> None:
+    """Raise an error if the benchmark is few-shot, since this format cannot hold episodes."""
     if benchmark.split.has_episodes:
         raise InputError(
             f"--format {format_name}: expected a benchmark of samples, found one of episodes, "
@@ -30,30 +39,35 @@ def require_annotation(benchmark: Benchmark, format_name: str, annotation: str) 
     """Raise an error unless the dataset has the annotation that this format is made for."""
     if benchmark.manifest.info.annotation != annotation:
         raise InputError(
-            f"--format {format_name}: expected a dataset with {annotation}, found none. Use another."
+            f"--format {format_name}: expected a dataset with {annotation}, found none. "
+            "Use another."
         )
 
 
-def write_groups(path: Path, benchmark: Benchmark, places: Mapping[str, str]) -> None:
-    """For `foldproof audit --groups`. `places` gives the sample that each exported file is."""
-    groups = benchmark.manifest.by_id.group[list(places.values())].tolist()
-    write_csv(
-        path, pd.DataFrame({"path": list(places), "group": groups, "of": list(places.values())})
-    )
+def write_groups(path: Path, benchmark: Benchmark, ids_by_path: Mapping[str, str]) -> None:
+    """Write the group and the sample id of each exported file, for `foldproof audit --groups`."""
+    ids = list(ids_by_path.values())
+    groups = benchmark.manifest.by_id.group[ids].tolist()
+    write_csv(path, pd.DataFrame({"path": list(ids_by_path), "group": groups, "of": ids}))
 
 
-class Copier:
-    """Folds share one copy through hard links. A link to raw data would let a tool write to it."""
+class SharedFileWriter:
+    """Writes each file once, and gives the other folds that need it a hard link to that copy.
+
+    The raw file itself is never linked, since a tool could then write to it.
+    """
 
     def __init__(self) -> None:
-        self._first: dict[object, Path] = {}
+        self._first_paths: dict[Hashable, Path] = {}
 
-    def put(self, what: object, path: Path, write: Callable[[Path], object]) -> None:
+    def write(self, key: Hashable, path: Path, write_file: Callable[[Path], object]) -> None:
+        """Create `path` with `write_file`, or as a link if `key` has been written before."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        if (first := self._first.setdefault(what, path)) == path:
-            write(path)
+        first_path = self._first_paths.setdefault(key, path)
+        if first_path == path:
+            write_file(path)
             return
         try:
-            os.link(first, path)
+            os.link(first_path, path)
         except OSError:  # not every file system has hard links
-            shutil.copyfile(first, path)
+            shutil.copyfile(first_path, path)

@@ -1,11 +1,13 @@
-"""`foldproof trace`: the chain from a result to raw bytes, with every hash verified."""
+"""`foldproof trace`: verify every hash on the way from a result back to the raw files."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.freshness import require_current_manifest, require_intact, verify_inputs
+from foldproof.project.history.stored import scoring_choices
 from foldproof.project.paths import BASELINE, Project, metrics_of
 from foldproof.splits.protocols.freeze import list_hashes, read_lists, verified_split
 from foldproof.utils.errors import CheckError, FoldproofError
@@ -14,153 +16,189 @@ from foldproof.utils.hashing import hash_file, hash_folder, hash_path, hash_valu
 from foldproof.utils.text import format_count
 
 _ABSENT = "not on this machine (`dvc pull` or `dvc repro` brings it), so not verified"
+_LINK_COLUMN_WIDTH = 12
+
+# Verifies one link of the chain as it is iterated, and yields the lines that describe it.
+type Verifier = Callable[[], Iterator[str]]
 
 
 def trace(project: Project, name: str, result: str = BASELINE) -> None:
-    chain, broken = Chain(Benchmark(project, name), result), []
-    for link, describe in chain.links().items():
+    """Print each link of a result's chain, and then raise a `CheckError` if any is broken."""
+    chain = ProvenanceChain(Benchmark(project, name), result)
+    broken_links = []
+    for link, verify in chain.verifiers().items():
         try:
-            lines = list(describe())
+            lines = list(verify())
         except (FoldproofError, FileNotFoundError) as error:
-            broken.append(link)
-            missing = getattr(error, "filename", None)
-            lines = [
-                f"BROKEN: {missing} is missing. Try `dvc pull`." if missing else f"BROKEN: {error}"
-            ]
-        for number, line in enumerate(lines):
-            print(f"{'' if number else link:12}{line}")
-    if broken:
+            broken_links.append(link)
+            if missing_file := getattr(error, "filename", None):
+                lines = [f"BROKEN: {missing_file} is missing. Try `dvc pull`."]
+            else:
+                lines = [f"BROKEN: {error}"]
+        for index, line in enumerate(lines):
+            heading = link if index == 0 else ""
+            print(f"{heading:{_LINK_COLUMN_WIDTH}}{line}")
+    if broken_links:
         raise CheckError(
-            f"The metrics are stale or altered. The chain is broken at: {', '.join(broken)}."
+            f"The metrics are stale or altered. The chain is broken at: {', '.join(broken_links)}."
         )
     print("Every link that is here holds.")
 
 
-class Chain:
+class ProvenanceChain:
+    """The files that a result was made from, checked against the hashes in its provenance.json.
+
+    The links are the result, its weights and caches (or a user's predictions), the split, the
+    manifest, the converted masks and the raw files.
+    """
+
     def __init__(self, benchmark: Benchmark, result: str) -> None:
-        self._benchmark, self._project = benchmark, benchmark.project
+        self._benchmark = benchmark
+        self._project = benchmark.project
+        self._dataset = benchmark.settings.dataset
         self._folder = self._project.result(benchmark.name, result)
-        if not (path := self._folder / "provenance.json").is_file():
+        path = self._folder / "provenance.json"
+        if not path.is_file():
             raise CheckError(
                 f"Expected {path}, found nothing: no run has ended yet, or the last one failed "
                 "and any metrics are stale. Run `dvc repro`, or `score` for a named result."
             )
-        self._stored = read_json(path)
+        self._provenance = read_json(path)
 
-    def staleness(self) -> str | None:
-        """Why today's inputs would give another result, if they would."""
-        benchmark = self._benchmark
-        checks = [self._result, self._manifest, self._split]
+    def reason_if_stale(self) -> str | None:
+        """Return, on one line, why the current inputs would give another result, or else None."""
         try:
-            for check in checks:
-                list(check())
-            require_current_manifest(self._project, benchmark.settings.dataset, benchmark.manifest)
+            for verify in (self._verify_result, self._verify_manifest, self._verify_split):
+                list(verify())
+            require_current_manifest(self._project, self._dataset, self._benchmark.manifest)
         except (FoldproofError, FileNotFoundError) as error:
             return " ".join(str(error).split())
         return None
 
-    def links(self) -> dict[str, Callable[[], Iterator[str]]]:
-        project, name = self._project, self._benchmark.name
-        made: dict[str, Callable[[], Iterator[str]]] = {"predictions": self._predictions}
-        if "baseline" in self._stored:
-            made = {
-                "weights": partial(self._by_fold, "weights", project.models(name)),
-                "cache": partial(self._by_fold, "cache", project.caches(name)),
-            }
-        ends = {
-            "split": self._split,
-            "manifest": self._manifest,
-            "masks": self._masks,
-            "raw": self._raw,
+    def verifiers(self) -> dict[str, Verifier]:
+        """Return the verifier of each link, in order from the result to the raw files."""
+        name = self._benchmark.name
+        verifiers: dict[str, Verifier] = {"result": self._verify_result}
+        if "baseline" in self._provenance:
+            verifiers["weights"] = partial(
+                self._verify_folds, "weights", self._project.models(name)
+            )
+            verifiers["cache"] = partial(self._verify_folds, "cache", self._project.caches(name))
+        else:
+            verifiers["predictions"] = self._verify_predictions
+        return verifiers | {
+            "split": self._verify_split,
+            "manifest": self._verify_manifest,
+            "masks": self._verify_masks,
+            "raw": self._verify_raw,
         }
-        return {"result": self._result, **made, **ends}
 
-    def _result(self) -> Iterator[str]:
-        stored, settings, path = self._stored, self._benchmark.settings, metrics_of(self._folder)
-        _require(path, stored["metrics"], hash_file(path))
+    def _verify_result(self) -> Iterator[str]:
+        provenance = self._provenance
+        path = metrics_of(self._folder)
+        _require_hash(path, provenance["metrics"], hash_file(path))
         for key, name in (("scores", "scores.csv"), ("tables", "tables"), ("plots", "plots")):
-            _require(self._folder / name, stored[key], hash_path(self._folder / name))
+            _require_hash(self._folder / name, provenance[key], hash_path(self._folder / name))
         metrics = read_json(path)
-        scoring = {key: value for key, value in metrics["scoring"].items() if key != "fingerprint"}
-        baseline = settings.baseline.model_dump()
-        for key, was, now in (
-            ("dataset", stored["dataset"], settings.dataset),
-            ("task", stored["task"], settings.task),
-            ("split.version", stored["split"]["version"], settings.split.version),
-            ("scoring", scoring, settings.scoring.model_dump()),
-            ("baseline", stored.get("baseline", baseline), baseline),
-        ):
-            if was != now:
-                raise CheckError(
-                    f"{path} is stale: it was made with another `{key}` than params.yaml has now. "
-                    "Run `dvc repro`, or score the predictions again."
-                )
+        if changed := self._changed_settings(metrics):
+            raise CheckError(
+                f"{path} is stale: it was made with another `{changed[0]}` than params.yaml has "
+                "now. Run `dvc repro`, or score the predictions again."
+            )
         headline = metrics.get("headline")
         score = f"{headline['metric']} {headline['value']:.4f}" if headline else "no scores"
-        yield f"{path}  {stored['metrics']}  {score}, by foldproof {stored['foldproof']}"
-        if backbone := stored.get("backbone"):
+        yield f"{path}  {provenance['metrics']}  {score}, by foldproof {provenance['foldproof']}"
+        if backbone := provenance.get("backbone"):
             revision = f" at revision {backbone['revision']}" if backbone["revision"] else ""
             yield f"backbone {backbone['name']}{revision}  {backbone['sha']}"
 
-    def _by_fold(self, kind: str, folder: Path) -> Iterator[str]:
-        for fold, hashes in self._stored["folds"].items():
-            if folder.exists():
-                _require(folder / fold, hashes[kind], hash_folder(folder / fold))
-            yield f"{folder / fold}  {hashes[kind]}" + ("" if folder.exists() else f"  {_ABSENT}")
+    def _changed_settings(self, metrics: dict[str, Any]) -> list[str]:
+        """Return the keys of params.yaml that have changed since the result was made."""
+        provenance = self._provenance
+        settings = self._benchmark.settings
+        baseline = settings.baseline.model_dump()
+        is_unchanged = {
+            "dataset": provenance["dataset"] == settings.dataset,
+            "task": provenance["task"] == settings.task,
+            "split.version": provenance["split"]["version"] == settings.split.version,
+            "scoring": scoring_choices(metrics) == settings.scoring.model_dump(),
+            # A result from a user's predictions does not depend on the baseline.
+            "baseline": provenance.get("baseline", baseline) == baseline,
+        }
+        return [key for key, unchanged in is_unchanged.items() if not unchanged]
 
-    def _predictions(self) -> Iterator[str]:
-        place, sha = (self._stored["predictions"][key] for key in ("path", "hash"))
-        if place and (path := self._project.root / place).exists():
-            _require(path, sha, hash_path(path))
+    def _verify_folds(self, key: str, folder: Path) -> Iterator[str]:
+        """Verify each fold's subfolder of `folder` against the fold's hash called `key`."""
+        for fold, hashes in self._provenance["folds"].items():
+            if folder.exists():
+                _require_hash(folder / fold, hashes[key], hash_folder(folder / fold))
+                yield f"{folder / fold}  {hashes[key]}"
+            else:
+                yield f"{folder / fold}  {hashes[key]}  {_ABSENT}"
+
+    def _verify_predictions(self) -> Iterator[str]:
+        relative_path = self._provenance["predictions"]["path"]
+        sha = self._provenance["predictions"]["hash"]
+        if relative_path and (path := self._project.root / relative_path).exists():
+            _require_hash(path, sha, hash_path(path))
             yield f"{path}  {sha}"
+        elif sha:
+            yield f"{sha}  not in the project, so not verified"
         else:
-            yield f"{sha}  not in the project, so not verified" if sha else "given in Python"
-        if not all(fold["train_fingerprint"] for fold in self._stored["folds"].values()):
+            yield "given in Python"
+        if not all(fold["train_fingerprint"] for fold in self._provenance["folds"].values()):
             yield "unverified: they carry no fingerprint of what their model was trained on"
 
-    def _split(self) -> Iterator[str]:
-        benchmark, project = self._benchmark, self._project
-        protocol, curated = benchmark.settings.split, project.curated(benchmark.settings.dataset)
-        lists = list_hashes(read_lists(protocol, benchmark.manifest, curated))
-        split = verified_split(protocol, benchmark.manifest, project.splits(benchmark.name), lists)
+    def _verify_split(self) -> Iterator[str]:
+        benchmark = self._benchmark
+        project = self._project
+        protocol = benchmark.settings.split
+        lists = read_lists(protocol, benchmark.manifest, project.curated(self._dataset))
+        split = verified_split(
+            protocol, benchmark.manifest, project.splits(benchmark.name), list_hashes(lists)
+        )
         path = project.split(benchmark.name, split.version)
-        _require(path, self._stored["split"]["fingerprint"], split.fingerprint)
+        _require_hash(path, self._provenance["split"]["fingerprint"], split.fingerprint)
         findings = project.findings(benchmark.name)
-        _require(findings, self._stored["findings"], hash_file(findings))
-        allowed = ", ".join(benchmark.allowed_leaks()) or "none"
-        yield f"{path}  {split.fingerprint}  {protocol.protocol}, allowed leaks: {allowed}"
+        _require_hash(findings, self._provenance["findings"], hash_file(findings))
+        leaks = ", ".join(benchmark.allowed_leaks()) or "none"
+        yield f"{path}  {split.fingerprint}  {protocol.protocol}, allowed leaks: {leaks}"
         for fold in split.folds:
             yield f"{fold}: train_fingerprint {split.train_fingerprint(fold)}"
 
-    def _manifest(self) -> Iterator[str]:
-        folder = self._project.manifest(self._benchmark.settings.dataset)
-        samples = self._benchmark.manifest.samples
-        _require(
-            folder / "manifest.json", self._stored["manifest"], hash_file(folder / "manifest.json")
-        )
-        yield f"{folder}  {self._stored['manifest']}  {format_count(len(samples), 'sample')}"
+    def _verify_manifest(self) -> Iterator[str]:
+        folder = self._project.manifest(self._dataset)
+        # Reading the manifest verifies its tables against the hashes in manifest.json.
+        n_samples = len(self._benchmark.manifest.samples)
+        index = folder / "manifest.json"
+        _require_hash(index, self._provenance["manifest"], hash_file(index))
+        yield f"{folder}  {self._provenance['manifest']}  {format_count(n_samples, 'sample')}"
 
-    def _masks(self) -> Iterator[str]:
-        folder, manifest = (
-            self._project.masks(self._benchmark.settings.dataset),
-            self._benchmark.manifest,
-        )
-        if files := manifest.annotation.converted_files(manifest, folder):
-            if folder.exists():
-                require_intact(files)
-            state = format_count(len(files), "mask") if folder.exists() else _ABSENT
-            yield f"{folder}  {hash_value([file.sha for file in files])}  {state}"
+    def _verify_masks(self) -> Iterator[str]:
+        folder = self._project.masks(self._dataset)
+        manifest = self._benchmark.manifest
+        files = manifest.annotation.converted_files(manifest, folder)
+        if not files:
+            return
+        if folder.exists():
+            require_intact(files)
+            status = format_count(len(files), "mask")
+        else:
+            status = _ABSENT
+        yield f"{folder}  {hash_value([file.sha for file in files])}  {status}"
 
-    def _raw(self) -> Iterator[str]:
-        dataset = self._benchmark.settings.dataset
-        if not (root := self._project.raw(dataset)).exists():
+    def _verify_raw(self) -> Iterator[str]:
+        folder = self._project.raw(self._dataset)
+        if not folder.exists():
             raise CheckError(
-                f"{root} is missing. Link your download: foldproof add {dataset} --from PATH"
+                f"{folder} is missing. Link your download: "
+                f"foldproof add {self._dataset} --from PATH"
             )
-        files = verify_inputs(self._project, dataset, self._benchmark.manifest)
-        yield f"{root}  {hash_value([file.sha for file in files])}  {format_count(len(files), 'file')}"
+        files = verify_inputs(self._project, self._dataset, self._benchmark.manifest)
+        sha = hash_value([file.sha for file in files])
+        yield f"{folder}  {sha}  {format_count(len(files), 'file')}"
 
 
-def _require(path: Path, expected: str, found: str) -> None:
-    if found != expected:
-        raise CheckError(f"{path}: expected {expected}, as the result recorded, found {found}.")
+def _require_hash(path: Path, expected: str, actual: str) -> None:
+    if actual != expected:
+        raise CheckError(f"{path}: expected {expected}, as the result recorded, found {actual}.")

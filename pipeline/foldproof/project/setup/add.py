@@ -1,14 +1,14 @@
-"""`foldproof add`: a download and a recipe become entries in params.yaml."""
+"""`foldproof add`: link a download into the project, and write its recipe into params.yaml."""
 
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from foldproof.data.layouts.base import SourceContents
 from foldproof.data.layouts.walk import RawFolder, walk
 from foldproof.data.manifest.curated import Curated
 from foldproof.data.manifest.labelling import enforce_class_sets, label_entries, read_sources
+from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.single_labels import require_single_labels
 from foldproof.data.modalities import DEFAULT_MODALITY
 from foldproof.data.recipes import curated_files, load_recipe
@@ -16,7 +16,7 @@ from foldproof.data.recipes.overrides import apply_overrides
 from foldproof.project.outputs import require_free_outputs
 from foldproof.project.params import Params, require_plain_name
 from foldproof.project.paths import Project
-from foldproof.project.setup import TEMPLATES
+from foldproof.project.setup import TEMPLATES, Yaml
 from foldproof.project.setup.init import update_pipeline
 from foldproof.project.setup.raw import place_raw
 from foldproof.project.stored_order import has_text_order
@@ -38,7 +38,11 @@ def add_dataset(
     recipe: str | Path | None = None,
     overrides: Sequence[str] = (),
 ) -> None:
-    """A name that params.yaml has keeps its settings, so a fresh clone can link its own copy."""
+    """Add a dataset and a benchmark, both called `name`, whose files are at `paths`.
+
+    A recipe holds their settings, and `overrides` are the KEY=VALUE texts of `--set`. A name that
+    params.yaml already has keeps its settings, so that a fresh clone can link its own download.
+    """
     require_plain_name(name)
     content = read_yaml(project.params)
     datasets = content["datasets"] = content.get("datasets") or {}
@@ -50,81 +54,109 @@ def add_dataset(
         require_free_outputs(project, name)
     if update_pipeline(project):
         print("Updated dvc.yaml, so that DVC deletes nothing before a stage runs.")
-    chosen = load_recipe(recipe or name) if is_new else {}
+
+    recipe_content: Yaml = {}
     if is_new:
-        datasets[name], benchmarks[name] = chosen["dataset"], chosen["benchmark"]
+        recipe_content = load_recipe(recipe or name)
+        datasets[name] = recipe_content["dataset"]
+        benchmarks[name] = recipe_content["benchmark"]
         benchmarks[name].insert(0, "dataset", name)
     apply_overrides(datasets[name], benchmarks.get(name, {}), overrides)
     params = Params(project.params, content)
-    settings, curated = params.dataset(name), project.curated(name)
+    settings = params.dataset(name)
     if name in benchmarks and not is_new:
+        # A new benchmark is validated below, once it has been fitted to the data.
         params.benchmark(name)
 
-    optional = chosen.get("optional", {})
+    # For each source that a download may lack, what to tell the user if it does.
+    optional_sources = recipe_content.get("optional", {})
+    curated = project.curated(name)
+    sources: list[SourceContents] = []
+    absent_sources: list[str] = []
 
-    readings = []
-
-    def read(raw: RawFolder) -> None:
-        """Stops unless `raw` has all that the recipe cannot do without."""
-        readings.append(read_sources(settings, raw, curated, optional))
-        curated_files(chosen, raw)
+    def read_download(folder: RawFolder) -> None:
+        """Read the sources, and raise an `InputError` if `folder` lacks what the recipe needs."""
+        nonlocal sources, absent_sources
+        sources, absent_sources = read_sources(settings, folder, curated, optional_sources)
+        curated_files(recipe_content, folder)
         if is_new:
-            _fit_to_data(benchmarks[name], readings[-1][0][0], overrides)
+            _fit_benchmark_to_data(benchmarks[name], sources[0], overrides)
             params.benchmark(name)
 
-    print(place_raw(paths or [project.raw(name)], project.raw(name), read))
-    raw, (found, absent) = walk(project.raw(name)), readings[-1]
-    if absent:
-        datasets[name].insert(1, "left_out", absent)
+    print(place_raw(paths or [project.raw(name)], project.raw(name), read_download))
+    raw = walk(project.raw(name))
+    if absent_sources:
+        datasets[name].insert(1, "left_out", absent_sources)
         settings = params.dataset(name)
-        for source in absent:
-            print(f"note: found no {source}, as params.yaml now says. {optional[source]}")
-    files = {"README.md": read_text(TEMPLATES / "curated.md"), **curated_files(chosen, raw)}
-    for file_name, text in files.items():
-        if not (curated / file_name).exists():
-            write_text(curated / file_name, text)
+        for source in absent_sources:
+            print(f"note: found no {source}, as params.yaml now says. {optional_sources[source]}")
+    _write_curated_files(curated, recipe_content, raw)
     if is_new or overrides:
         write_yaml(project.params, content)
-    kept = f"Kept the {'other ' * bool(overrides)}settings of {name}."
-    print(f"Added {name} to {project.params}." if is_new else kept)
-    if recipe and not is_new:
-        print(f"note: the recipe was not used, since {name} exists. It needs a new name.")
+
+    if is_new:
+        print(f"Added {name} to {project.params}.")
+    else:
+        print(f"Kept the {'other settings' if overrides else 'settings'} of {name}.")
+        if recipe:
+            print(f"note: the recipe was not used, since {name} exists. It needs a new name.")
     try:
-        labels = label_entries(
-            settings, found, raw, Curated.inside(curated), has_text_order(project, name)
-        )
+        text_order = has_text_order(project, name)
+        labels = label_entries(settings, sources, raw, Curated.inside(curated), text_order)
         print(describe_labels(labels))
         enforce_class_sets(labels, settings.class_sets, curated)
         require_single_labels(labels, settings)
-        split = benchmarks.get(name, {}).get("split", {})
-        is_drawn = split.get("protocol") in ("holdout", "k-fold") and split.get("test") != "source"
-        if is_drawn and (labels.samples.split == "test").any():
-            print("note: its own test part is not used. `--set split.test=source` would use it.")
-        folds = split.get("folds")
-        for fold, classes in folds.items() if isinstance(folds, dict) else ():
-            print(f"  {fold} tests {format_list(as_list(classes), 10)}")
+        _print_split_notes(benchmarks.get(name, {}).get("split", {}), labels)
     except InputError as error:
         print(f"`dvc repro` will stop until this is settled: {error}")
 
 
-def _fit_to_data(benchmark: Any, found: SourceContents, overrides: Sequence[str]) -> None:
-    """A general recipe cannot know what a table or a folder holds, or so which model reads it."""
-    given = {text.partition("=")[0] for text in overrides}
-    task, able = benchmark["task"], tasks_for(found.annotation, found.modality)
-    if found.modality == DEFAULT_MODALITY or not able:
-        return
-    if task not in able and "task" not in given:
-        benchmark["task"], benchmark["scoring"] = (task := able[0]), {}
-    baseline = benchmark["baseline"]
-    if "baseline.model" not in given and "backbone" in baseline:
-        own = {key: value for key, value in baseline.items() if f"baseline.{key}" in given}
-        benchmark["baseline"] = {"model": TASKS[task].default_model(found.modality), **own}
-
-
 def add_demos(project: Project) -> None:
+    """Copy each demo dataset into the project, and add it with its recipe."""
     for recipe in sorted(DEMOS.glob("*.yaml")):
-        raw = project.raw(recipe.stem)
+        name = recipe.stem
+        raw = project.raw(name)
         if not raw.exists():
-            shutil.copytree(recipe.with_suffix(""), raw)
-            add_lines(project.root / ".gitignore", [f"!/data/raw/{recipe.stem}"])
-        add_dataset(project, recipe.stem, [raw], recipe)
+            shutil.copytree(DEMOS / name, raw)
+            add_lines(project.root / ".gitignore", [f"!/data/raw/{name}"])
+        add_dataset(project, name, [raw], recipe)
+
+
+def _fit_benchmark_to_data(
+    benchmark: Yaml, source: SourceContents, overrides: Sequence[str]
+) -> None:
+    """Choose a task and a model that suit the source, except where the user has set them.
+
+    A general recipe assumes images, since it cannot know what a table or a folder holds.
+    """
+    suitable_tasks = tasks_for(source.annotation, source.modality)
+    if source.modality == DEFAULT_MODALITY or not suitable_tasks:
+        return
+    overridden = {override.partition("=")[0] for override in overrides}
+    if benchmark["task"] not in suitable_tasks and "task" not in overridden:
+        benchmark["task"] = suitable_tasks[0]
+        benchmark["scoring"] = {}
+    baseline = benchmark["baseline"]
+    if "baseline.model" not in overridden and "backbone" in baseline:
+        model = TASKS[benchmark["task"]].default_model(source.modality)
+        chosen = {key: value for key, value in baseline.items() if f"baseline.{key}" in overridden}
+        benchmark["baseline"] = {"model": model, **chosen}
+
+
+def _write_curated_files(folder: Path, recipe: Yaml, raw: RawFolder) -> None:
+    """Write the curated folder's README and the recipe's files, where they do not exist yet."""
+    files = {"README.md": read_text(TEMPLATES / "curated.md"), **curated_files(recipe, raw)}
+    for file_name, text in files.items():
+        if not (folder / file_name).exists():
+            write_text(folder / file_name, text)
+
+
+def _print_split_notes(split: Yaml, labels: LabelledSamples) -> None:
+    """Say if the download's own test part goes unused, and which classes each named fold tests."""
+    is_random = split.get("protocol") in ("holdout", "k-fold") and split.get("test") != "source"
+    if is_random and (labels.samples.split == "test").any():
+        print("note: its own test part is not used. `--set split.test=source` would use it.")
+    folds = split.get("folds")
+    if isinstance(folds, dict):
+        for fold, classes in folds.items():
+            print(f"  {fold} tests {format_list(as_list(classes), 10)}")

@@ -1,4 +1,4 @@
-"""Checked split -> each fold's training and validation inputs, targets and statistics."""
+"""The `cache` stage: write the inputs, targets and statistics that each fold may train on."""
 
 from pathlib import Path
 
@@ -14,47 +14,52 @@ from foldproof.utils.text import format_count
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
     benchmark.print_split(benchmark.split)
-    benchmark.allowed_leaks()
+    benchmark.allowed_leaks()  # raises unless the split has passed its check
     with stage_output(project, "cache", name) as folder:
         _write_caches(benchmark, folder)
 
 
 def _write_caches(benchmark: Benchmark, folder: Path) -> None:
-    project, split, baseline = benchmark.project, benchmark.split, benchmark.baseline
-    trains = baseline is not None and benchmark.kept_weights() is None
-    write_json(folder / "folds.json", {"folds": list(split.folds) if trains else []})
-    if baseline is None or not trains:
+    split = benchmark.split
+    baseline = benchmark.baseline
+    if baseline is None or benchmark.kept_weights() is not None:
+        write_json(folder / "folds.json", {"folds": []})
         print("Nothing is to be trained: nothing to cache.")
         return
-    inputs, needed = baseline.inputs(project.store), benchmark.training_files()
-    computed = inputs.prepare(needed)
+    write_json(folder / "folds.json", {"folds": list(split.folds)})
+    inputs = baseline.inputs(benchmark.project.store)
+    files = benchmark.training_files()
+    n_computed = inputs.prepare(files)
     for fold in split.folds:
-        subsets = [benchmark.subset(fold, part) for part in ("train", "val")]
-        parts = {
-            str(subset.part): _source(benchmark, subset, baseline.target_side) for subset in subsets
+        train = benchmark.subset(fold, "train")
+        val = benchmark.subset(fold, "val")
+        listings = {
+            "train": _list_part(benchmark, train, baseline.target_side),
+            "val": _list_part(benchmark, val, baseline.target_side),
         }
         description = {
             "train_fingerprint": split.train_fingerprint(fold),
-            "classes": benchmark.task.classes(subsets[0]),
+            "classes": benchmark.task.classes(train),
         }
-        write_fold_cache(folder / fold, parts, inputs, description)
+        write_fold_cache(folder / fold, listings, inputs, description)
     print(
-        f"Cached the inputs of {format_count(len(needed), benchmark.manifest.modality.noun)}; "
-        f"{computed:,} were not yet in the store."
+        f"Cached the inputs of {format_count(len(files), benchmark.manifest.modality.noun)}; "
+        f"{n_computed:,} were not yet in the store."
     )
 
 
-def _source(benchmark: Benchmark, subset: FoldSubset, side: int) -> PartListing:
-    source = PartListing(
-        subset.ids,
-        [file.sha for file in benchmark.raw_files(subset.ids)],
-        subset.domains[subset.ids].tolist(),
-        benchmark.task.training_targets(subset, side),
+def _list_part(benchmark: Benchmark, subset: FoldSubset, target_side: int) -> PartListing:
+    """Return what the cache holds of one part. Masks are resized to `target_side` pixels."""
+    listing = PartListing(
+        ids=subset.ids,
+        shas=[file.sha for file in benchmark.raw_files(subset.ids)],
+        domains=subset.domains[subset.ids].tolist(),
+        targets=benchmark.task.training_targets(subset, target_side),
     )
     if subset.fold.episodes is None:
-        return source
+        return listing
+    # In a few-shot benchmark, training draws its own episodes and validation uses frozen ones.
     if subset.part == "train":
-        return source._replace(candidates=vars(subset.candidates))
-    return source._replace(
-        episodes=subset.units.sort_values("sample_id", kind="stable").episode.tolist()
-    )
+        return listing._replace(candidates=vars(subset.candidates))
+    episodes = subset.units.sort_values("sample_id", kind="stable").episode.tolist()
+    return listing._replace(episodes=episodes)

@@ -1,6 +1,4 @@
-"""The leak gate: manifest and split -> findings."""
-
-from pathlib import Path
+"""The `check` stage: search the split for leaks, write findings.json, and fail on any error."""
 
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.outputs import require_own_findings
@@ -13,44 +11,59 @@ from foldproof.splits.storage import frozen_versions, read_split
 from foldproof.utils.errors import CheckError
 from foldproof.utils.files import write_json
 
+_LEAK_ADVICE = (
+    "Set the next `split.version` to draw around the leak, or correct the lists first. To "
+    "reproduce a published protocol that leaks, name its leaks in `split.allow`."
+)
+
 
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
-    split, manifest, path = benchmark.split, benchmark.manifest, project.findings(name)
+    split = benchmark.split
+    manifest = benchmark.manifest
     benchmark.print_split(split)
     require_own_findings(project, name)
-    others = [
-        version for version in frozen_versions(project.splits(name)) if version != split.version
-    ]
-    of_split = [
+    split_findings = [
         *check_folds(manifest, split.folds, benchmark.settings.split.allow),
-        *(finding for version in others for finding in _edits(project.split(name, version))),
+        *_check_other_versions(benchmark),
     ]
-    gaps = not_checked(manifest)
-    findings = [finding.to_json() for finding in (*of_split, *check_dataset(manifest))]
-    checked = {"version": split.version, "fingerprint": split.fingerprint, "not_checked": gaps}
-    write_json(path, {**checked, "findings": findings})
+    unchecked = not_checked(manifest)
+    findings_path = project.findings(name)
+    content = {
+        "version": split.version,
+        "fingerprint": split.fingerprint,
+        "not_checked": unchecked,
+        "findings": [finding.to_json() for finding in (*split_findings, *check_dataset(manifest))],
+    }
+    write_json(findings_path, content)
 
-    for finding in of_split:
+    for finding in split_findings:
         print(finding)
     # The benchmark's own report comes with its scores, which a failed check never reaches.
-    (page := project.failed_check(name)).unlink(missing_ok=True)
-    if errors := {finding.code for finding in of_split if finding.severity == "error"}:
-        benchmark.write_report(page)
-        way_out = (
-            " Set the next `split.version` to draw around the leak, or correct the lists first. To "
-            "reproduce a published protocol that leaks, name its leaks in `split.allow`."
+    report_path = project.failed_check(name)
+    report_path.unlink(missing_ok=True)
+    error_codes = {finding.code for finding in split_findings if finding.severity == "error"}
+    if error_codes:
+        benchmark.write_report(report_path)
+        message = (
+            f"{verdict(split_findings, True, [])} {report_path} shows why, and {findings_path} "
+            "lists every sample."
         )
-        raise CheckError(
-            f"{verdict(of_split, True, [])} {page} shows why, and {path} lists every sample."
-            + (way_out if errors & set(LEAKS) else "")
-        )
-    print(verdict(of_split, True, gaps))
+        if error_codes & set(LEAKS):
+            message += f" {_LEAK_ADVICE}"
+        raise CheckError(message)
+    print(verdict(split_findings, True, unchecked))
 
 
-def _edits(path: Path) -> list[Finding]:
-    try:
-        read_split(path)
-    except CheckError as error:
-        return [Finding.of("split-edited", str(error).removesuffix("."))]
-    return []
+def _check_other_versions(benchmark: Benchmark) -> list[Finding]:
+    """Return a finding for each other frozen version of the split whose file has been edited."""
+    project = benchmark.project
+    findings = []
+    for version in frozen_versions(project.splits(benchmark.name)):
+        if version == benchmark.split.version:
+            continue
+        try:
+            read_split(project.split(benchmark.name, version))
+        except CheckError as error:
+            findings.append(Finding.of("split-edited", str(error).removesuffix(".")))
+    return findings

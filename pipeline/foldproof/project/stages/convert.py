@@ -1,4 +1,4 @@
-"""Raw layout and curated tables -> one labelled row, and whatever is converted, for each sample."""
+"""The `convert` stage: label each sample of the raw folder, and convert masks to one format."""
 
 from foldproof import __version__
 from foldproof.data.layouts.walk import walk
@@ -16,26 +16,28 @@ from foldproof.utils.text import format_list
 
 def run(project: Project, name: str) -> None:
     params = Params(project.params)
-    settings, curated = params.dataset(name), project.curated(name)
-    if (pinned := str(params.content.get("foldproof"))) != __version__:
+    settings = params.dataset(name)
+    curated = project.curated(name)
+    pinned_version = str(params.content.get("foldproof"))
+    if pinned_version != __version__:
         print(
-            f"note: params.yaml says `foldproof: {pinned}`, and {__version__} is installed. "
-            "Run `foldproof init` to update dvc.yaml, and change that line to make DVC run every "
-            "stage with the installed code."
+            f"note: params.yaml says `foldproof: {pinned_version}`, and {__version__} is "
+            "installed. Run `foldproof init` to update dvc.yaml, and change that line to make DVC "
+            "run every stage with the installed code."
         )
     raw = walk(project.raw(name))
-    if unseen := raw.linked_folders + raw.broken_links:
+    if bad_links := raw.linked_folders + raw.broken_links:
         raise InputError(
             f"{raw.root}: expected files and real folders, found links that DVC cannot hash: "
-            f"{format_list(unseen)}. Run `foldproof add {name} --from PATH`, which links each file."
+            f"{format_list(bad_links)}. Run `foldproof add {name} --from PATH`, which links each "
+            "file."
         )
     labels = read_labels(settings, raw, curated, has_text_order(project, name))
     enforce_class_sets(labels, settings.class_sets, curated)
     require_single_labels(labels, settings)
-    folder = project.masks(name)
-    with stage_output(project, "convert", name) as fresh:
-        labels = converted(labels, settings, raw.root, fresh)
-        labels.write(fresh)
+    with stage_output(project, "convert", name) as folder:
+        labels = converted(labels, settings, raw.root, folder)
+        labels.write(folder)
     print(describe_labels(labels))
-    for line in labels.annotation.describe_conversion(labels, folder):
+    for line in labels.annotation.describe_conversion(labels, project.masks(name)):
         print(line)

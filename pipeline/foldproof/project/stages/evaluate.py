@@ -1,4 +1,4 @@
-"""Weights and each fold's test part -> metrics, and the hashes that they trace to."""
+"""The `evaluate` stage: score the baseline on the test parts, and write the result."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import pandas as pd
 from foldproof.baselines.settings import BackboneSettings
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.outputs import remove_result
-from foldproof.project.paths import Project
+from foldproof.project.paths import BASELINE, Project, metrics_of
 from foldproof.project.results.series import aggregate
 from foldproof.project.results.writing import describe_protocol, summary, write_result
 from foldproof.tasks.base import ROW_KEYS, TaskResult
@@ -18,45 +18,50 @@ lazy from foldproof.project.results.baseline import baseline_rows
 
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
-    split, baseline, folder = benchmark.split, benchmark.baseline, project.details(name)
+    split = benchmark.split
+    baseline = benchmark.baseline
+    folder = project.result(name, BASELINE)
     benchmark.print_split(split)
     remove_result(folder)
-    # `dvc plots` fails on a folder without a plot.
-    blank = {"none": pd.DataFrame({"actual": ["no baseline"], "predicted": ["no baseline"]})}
-    head, scores = (
-        describe_protocol(benchmark),
-        TaskResult({}, pd.DataFrame(columns=ROW_KEYS), {}, blank),
-    )
+    protocol = describe_protocol(benchmark)
+    # A task that offers no baseline still has its scoring tested.
     if baseline is not None or not benchmark.task.models:
         for fold in split.folds:
             require_perfect_truth_score(benchmark.task, benchmark.subset(fold, "test"))
         print("The ground truth, as a prediction, scores exactly 1.")
-    if baseline is not None:
-        rows, trained_on = baseline_rows(benchmark, baseline)
+    if baseline is None:
+        scores = _empty_scores()
+    else:
+        rows, train_fingerprints = baseline_rows(benchmark, baseline)
         scores = aggregate(benchmark.task, split, rows)
         if baseline.settings.weights:
-            head["kept_weights"] = {"train_fingerprints": ";".join(sorted(trained_on))}
-    print(
-        summary(benchmark.task, write_result(benchmark, folder, head, scores, _origin(benchmark)))
-    )
-    print(f"Wrote {project.metrics(name)} and {folder / 'report.html'}.")
+            protocol["kept_weights"] = {"train_fingerprints": ";".join(sorted(train_fingerprints))}
+    metrics = write_result(benchmark, folder, protocol, scores, _baseline_provenance(benchmark))
+    print(summary(benchmark.task, metrics))
+    print(f"Wrote {metrics_of(folder)} and {folder / 'report.html'}.")
 
 
-def _origin(benchmark: Benchmark) -> dict[str, Any]:
-    project, name, baseline = benchmark.project, benchmark.name, benchmark.baseline
-    folds = {
-        fold: {
-            "train_fingerprint": benchmark.split.train_fingerprint(fold),
-            "cache": hash_folder(project.caches(name) / fold),
-            "weights": hash_folder(project.models(name) / fold),
-        }
-        for fold in benchmark.split.folds
-        if baseline
-    }
-    return {
-        "baseline": benchmark.settings.baseline.model_dump(),
-        "backbone": baseline.backbone.origin
-        if baseline and isinstance(baseline.settings, BackboneSettings)
-        else None,
-        "folds": folds,
-    }
+def _empty_scores() -> TaskResult:
+    """Return the result of a benchmark that has no baseline."""
+    # `dvc plots` fails on a folder without a plot.
+    placeholder = pd.DataFrame({"actual": ["no baseline"], "predicted": ["no baseline"]})
+    return TaskResult({}, pd.DataFrame(columns=ROW_KEYS), plots={"none": placeholder})
+
+
+def _baseline_provenance(benchmark: Benchmark) -> dict[str, Any]:
+    """Return the baseline's settings, and the hashes of its backbone, caches and weights."""
+    project = benchmark.project
+    baseline = benchmark.baseline
+    backbone = None
+    folds = {}
+    if baseline is not None:
+        if isinstance(baseline.settings, BackboneSettings):
+            backbone = baseline.backbone.origin
+        for fold in benchmark.split.folds:
+            folds[fold] = {
+                "train_fingerprint": benchmark.split.train_fingerprint(fold),
+                "cache": hash_folder(project.caches(benchmark.name) / fold),
+                "weights": hash_folder(project.models(benchmark.name) / fold),
+            }
+    settings = benchmark.settings.baseline.model_dump()
+    return {"baseline": settings, "backbone": backbone, "folds": folds}

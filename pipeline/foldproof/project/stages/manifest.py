@@ -1,4 +1,4 @@
-"""Labelled rows and raw files -> the manifest and the dataset card."""
+"""The `manifest` stage: scan and link the samples, and write the manifest and the dataset card."""
 
 from foldproof.data.manifest.build import build_manifest
 from foldproof.data.manifest.labels import LabelledSamples
@@ -13,17 +13,18 @@ from foldproof.utils.text import format_count
 
 
 def run(project: Project, name: str) -> None:
-    settings, folder = Params(project.params).dataset(name), project.manifest(name)
+    settings = Params(project.params).dataset(name)
     labels = LabelledSamples.read(project.masks(name))
     manifest = build_manifest(
         labels, settings, project.raw(name), project.masks(name), project.store
     )
     findings = check_dataset(manifest)
     # The old manifest says how a stored project numbers its classes, so a failure must keep it.
-    with stage_output(project, "manifest", name, keep_old=True) as fresh:
-        manifest.write(fresh)
-        write_text(fresh / "README.md", render_card(name, settings, manifest, findings))
+    with stage_output(project, "manifest", name, keep_old=True) as folder:
+        manifest.write(folder)
+        write_text(folder / "README.md", render_card(name, settings, manifest, findings))
 
-    print(f"Scanned {format_count(len(manifest.samples), 'sample')}. Card: {folder / 'README.md'}")
+    card = project.manifest(name) / "README.md"
+    print(f"Scanned {format_count(len(manifest.samples), 'sample')}. Card: {card}")
     for line in (*describe_links(manifest), *findings):
         print(f"  {line}")

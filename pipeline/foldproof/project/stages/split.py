@@ -1,10 +1,10 @@
-"""Manifest -> a frozen split, drawn only if its version is new."""
+"""The `split` stage: draw and freeze a new version of the split, or verify a frozen one."""
 
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.deleted_splits import known_fingerprint, record_versions, refuse_deleted
 from foldproof.project.outputs import require_own_draft, require_own_findings
 from foldproof.project.paths import Project
-from foldproof.splits.model import DRAFT
+from foldproof.splits.model import DRAFT, Split
 from foldproof.splits.protocols.freeze import draw_or_verify_split
 from foldproof.splits.protocols.lineage import trace_samples
 from foldproof.splits.storage import read_split
@@ -13,41 +13,54 @@ from foldproof.utils.text import format_count, format_list
 
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
-    settings, manifest = benchmark.settings, benchmark.manifest
+    protocol = benchmark.settings.split
     benchmark.require_compatible()
-    curated = project.curated(settings.dataset)
     refuse_deleted(project, name)
     require_own_findings(project, name)
-    if settings.split.version == DRAFT:
+    if protocol.version == DRAFT:
         require_own_draft(project.split(name, DRAFT))
-    known = known_fingerprint(project, name, settings.split.version)
     split, is_new = draw_or_verify_split(
-        settings.split, manifest, project.splits(name), curated, project.store, known
+        protocol,
+        benchmark.manifest,
+        project.splits(name),
+        project.curated(benchmark.settings.dataset),
+        project.store,
+        known_fingerprint(project, name, protocol.version),
     )
     record_versions(project, name, split)
 
     benchmark.print_split(split)
-    reasons = {id_: why for fold in split.folds.values() for id_, why in fold.withheld.items()}
-    if reasons:
-        print(f"Withheld: {format_list((f'{id_} ({why})' for id_, why in reasons.items()), 3)}")
+    _print_withheld(split)
     if not is_new:
         print(f"{split.version} matches its inputs, and was not drawn again.")
     elif split.parent:
         print(f"Drew {split.version}; the samples of {split.parent} kept their sides.")
-        _report_suspects(benchmark, split.parent)
+        _print_suspects(benchmark, split.parent)
     else:
         print(f"Drew {split.version}.")
 
 
-def _report_suspects(benchmark: Benchmark, parent: str) -> None:
+def _print_withheld(split: Split) -> None:
+    """Print some of the samples that a fold leaves out of training, each with its reason."""
+    reasons: dict[str, str] = {}
+    for fold in split.folds.values():
+        reasons |= fold.withheld
+    if reasons:
+        examples = [f"{sample_id} ({reason})" for sample_id, reason in reasons.items()]
+        print(f"Withheld: {format_list(examples, 3)}")
+
+
+def _print_suspects(benchmark: Benchmark, parent_version: str) -> None:
+    """Print a note on new samples that may be the parent's training samples in another form."""
     project = benchmark.project
-    earlier = read_split(project.split(benchmark.name, parent))
-    version = trace_samples(earlier, benchmark.manifest, project.store)
-    trained = {id_ for fold in earlier.folds for id_ in earlier.seen_by(fold)}
-    if suspects := version.suspects(trained):
+    parent = read_split(project.split(benchmark.name, parent_version))
+    lineage = trace_samples(parent, benchmark.manifest, project.store)
+    trained_ids = {sample_id for fold in parent.folds for sample_id in parent.seen_by(fold)}
+    if suspects := lineage.suspects(trained_ids):
+        vanished_ids = sorted(trained_ids.intersection(lineage.untraced))
         print(
-            f"note: {format_count(len(suspects), 'new sample')} will not be tested where {parent} "
-            f"trained on {format_list(sorted(trained.intersection(version.untraced)), 3)}. Those are "
-            "gone, so the new ones may be the same in another form. To draw afresh, change "
-            "`split.seed` with the next version."
+            f"note: {format_count(len(suspects), 'new sample')} will not be tested where "
+            f"{parent_version} trained on {format_list(vanished_ids, 3)}. Those are gone, so the "
+            "new ones may be the same in another form. To draw afresh, change `split.seed` with "
+            "the next version."
         )

@@ -1,4 +1,4 @@
-"""Each fold's cache -> weights, selected on validation."""
+"""The `train` stage: train the baseline on the cache of each fold, once for each seed."""
 
 import shutil
 from dataclasses import asdict
@@ -18,21 +18,23 @@ lazy from foldproof.baselines.weights import load_weights, save_weights
 
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
-    split, baseline = benchmark.split, benchmark.baseline
+    split = benchmark.split
+    baseline = benchmark.baseline
     benchmark.print_split(split)
-    kept = benchmark.kept_weights()
+    kept_weights = benchmark.kept_weights()
     with stage_output(project, "train", name) as folder:
         index = {"baseline": benchmark.settings.baseline.model_dump(), "folds": list(split.folds)}
         write_json(folder / "baseline.json", index)
         if baseline is None:
             print("No baseline is set: nothing to train.")
-        elif kept:
-            for source, place in kept.items():
-                (folder / place).parent.mkdir(exist_ok=True)
-                shutil.copyfile(source, folder / place)
+        elif kept_weights:
+            for source, relative_path in kept_weights.items():
+                (folder / relative_path).parent.mkdir(exist_ok=True)
+                shutil.copyfile(source, folder / relative_path)
             print(f"Took the weights from {baseline.settings.weights}: nothing was trained.")
         else:
-            (inputs := baseline.inputs(project.store)).prepare(benchmark.training_files())
+            inputs = baseline.inputs(project.store)
+            inputs.prepare(benchmark.training_files())
             for fold in split.folds:
                 _train_fold(benchmark, baseline, inputs, fold, folder)
 
@@ -40,32 +42,40 @@ def run(project: Project, name: str) -> None:
 def _train_fold(
     benchmark: Benchmark, baseline: Baseline, inputs: Inputs, fold: str, folder: Path
 ) -> None:
-    project, name = benchmark.project, benchmark.name
-    earlier = benchmark.split.folds[fold].role.get("after")
+    """Write the fold's weights for each seed, and training.json with their validation scores."""
     fingerprint = benchmark.split.train_fingerprint(fold)
-    cache = read_fold_cache(project.caches(name) / fold, inputs, fingerprint)
-    marks = hash_samples(
-        benchmark.manifest.by_id.loc[benchmark.split.seen_by(fold)], benchmark.settings.dataset
+    cache = read_fold_cache(benchmark.project.caches(benchmark.name) / fold, inputs, fingerprint)
+    metadata = WeightsMetadata(
+        train_fingerprint=fingerprint,
+        classes=cache.classes,
+        channels=len(cache.statistics.mean),
+        backbone_sha=baseline.backbone.sha,
+        seen=_hashes_of_seen_samples(benchmark, fold),
     )
-    stamp = WeightsMetadata(
-        fingerprint,
-        cache.classes,
-        len(cache.statistics.mean),
-        baseline.backbone.sha,
-        sorted(set(marks.to_numpy().ravel()) - {""}),
-    )
+    # In an incremental protocol, a fold goes on from the weights of the one before it.
+    previous_fold = benchmark.split.folds[fold].role.get("after")
     runs = {}
     for seed in baseline.settings.seeds:
-        start = load_weights(folder / weights_file(earlier, seed))[0] if earlier else None
-        trained = train(baseline, cache, seed, start)
-        save_weights(folder / weights_file(fold, seed), trained.weights, stamp)
+        initial_weights = None
+        if previous_fold:
+            initial_weights, _ = load_weights(folder / weights_file(previous_fold, seed))
+        trained = train(baseline, cache, seed, initial_weights)
+        save_weights(folder / weights_file(fold, seed), trained.weights, metadata)
         best = trained.selected
         runs[seed] = {
-            "selected": best and asdict(best),
-            "history": [asdict(c) for c in trained.history],
+            "selected": asdict(best) if best else None,
+            "history": [asdict(checkpoint) for checkpoint in trained.history],
         }
-        outcome = "no validation part, so the last step is kept"
         if best:
             outcome = f"validation {benchmark.task.metric} {best.val_score:.4f} at step {best.step}"
+        else:
+            outcome = "no validation part, so the last step is kept"
         print(f"Trained {fold}, seed {seed}: {outcome}", flush=True)
     write_json(folder / fold / "training.json", {"seeds": runs})
+
+
+def _hashes_of_seen_samples(benchmark: Benchmark, fold: str) -> list[str]:
+    """Return the hashes by which weights recognise what they were trained or selected on."""
+    samples = benchmark.manifest.by_id.loc[benchmark.split.seen_by(fold)]
+    hashes = hash_samples(samples, benchmark.settings.dataset)
+    return sorted(set(hashes.to_numpy().ravel()) - {""})
