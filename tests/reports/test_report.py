@@ -1,3 +1,5 @@
+"""What report.html shows, and that it stays small and self-contained."""
+
 import os
 import re
 import shutil
@@ -11,6 +13,7 @@ from foldproof.splits.model import Fold
 from helpers import TINY, draw, grid, manifest_of, save, scene, shell, write
 
 MARKUP = "<img src=x onerror=alert(1)>"
+# Writes what the browser rendered into the page's title, where --dump-dom shows it.
 PROBE = """<script>onload = () => document.title = [
     document.querySelector("section").innerText.split("\\n")[0],
     document.querySelectorAll(".pair img").length,
@@ -35,9 +38,10 @@ def test_a_browser_shows_the_verdict_the_pair_and_names_as_text(work):
     )
     options = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]
     options += ["--disable-component-update", f"--user-data-dir={work.root / 'profile'}"]
-    options += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    shown = shell(work.root, browser, *options, "--dump-dom", probed.as_uri())
-    assert "<title>The split fails: near-copy-across-parts.|2|true|true|true</title>" in shown
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.append("--no-sandbox")
+    dom = shell(work.root, browser, *options, "--dump-dom", probed.as_uri())
+    assert "<title>The split fails: near-copy-across-parts.|2|true|true|true</title>" in dom
 
 
 def test_a_benchmark_page_has_protocol_scores_and_worst_cases(work):

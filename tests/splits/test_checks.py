@@ -9,19 +9,21 @@ from foldproof.splits.model import Fold
 from helpers import manifest_of
 
 IDS = ["t1", "t2", "v1", "v2", "x1", "x2"]
-SOUND = Fold(["t1", "t2"], ["v1", "v2"], ["x1", "x2"])
+VALID_FOLD = Fold(["t1", "t2"], ["v1", "v2"], ["x1", "x2"])
 
 
-def manifest(**changes):
+def make_manifest(**changes):
+    """Return a manifest of IDS. Each keyword is an id, with the columns to set for it."""
     return manifest_of([{"sample_id": id_, **changes.get(id_, {})} for id_ in IDS])
 
 
-def found(manifest, fold):
-    return {each.code: each.samples for each in check_folds(manifest, {"fold": fold})}
+def problems(manifest, fold):
+    """Return the samples of each finding, by its code."""
+    return {finding.code: finding.samples for finding in check_folds(manifest, {"fold": fold})}
 
 
-def test_a_sound_split_has_no_findings():
-    assert found(manifest(t1={"sha": "same"}, t2={"sha": "same"}), SOUND) == {}
+def test_a_valid_split_has_no_findings():
+    assert problems(make_manifest(t1={"sha": "same"}, t2={"sha": "same"}), VALID_FOLD) == {}
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,7 @@ def test_a_sound_split_has_no_findings():
     ],
 )
 def test_a_faulty_fold_is_caught(changes, expected):
-    assert found(manifest(), replace(SOUND, **changes)) == expected
+    assert problems(make_manifest(), replace(VALID_FOLD, **changes)) == expected
 
 
 @pytest.mark.parametrize("other", ["v1", "x1"])
@@ -53,10 +55,10 @@ def test_a_faulty_fold_is_caught(changes, expected):
     ("column", "code"), [("sha", "copy-across-parts"), ("declared_group", "group-across-parts")]
 )
 def test_a_link_across_parts_is_caught_even_if_the_groups_are_wrong(other, column, code):
-    linked = manifest(**{id_: {column: "same"} for id_ in ("t1", other)})
-    assert found(linked, SOUND) == {code: ["t1", other]}
+    linked = make_manifest(**{id_: {column: "same"} for id_ in ("t1", other)})
+    assert problems(linked, VALID_FOLD) == {code: ["t1", other]}
     ungrouped = replace(linked, samples=linked.samples.assign(group=IDS, dup_group=IDS))
-    assert found(ungrouped, SOUND) == {code: ["t1", other]}
+    assert problems(ungrouped, VALID_FOLD) == {code: ["t1", other]}
 
 
 @pytest.mark.parametrize(
@@ -67,16 +69,22 @@ def test_a_discovered_link_across_parts_is_caught(kind, code):
         [{"sample_id": id_} for id_ in IDS], [("t1", "t2", kind), ("t2", "x1", kind)]
     )
     ungrouped = replace(linked, samples=linked.samples.assign(group=IDS, dup_group=IDS))
-    assert found(linked, SOUND) == found(ungrouped, SOUND) == {code: ["t1", "t2", "x1"]}
+    assert (
+        problems(linked, VALID_FOLD)
+        == problems(ungrouped, VALID_FOLD)
+        == {code: ["t1", "t2", "x1"]}
+    )
 
 
 def test_a_chain_through_a_withheld_sample_is_caught():
-    chain = manifest(
+    chain = make_manifest(
         t1={"sha": "s"}, t2={"sha": "s", "declared_group": "p"}, x1={"declared_group": "p"}
     )
-    fold = replace(SOUND, train=["t1"], withheld={"t2": "why"})
-    assert found(chain, fold) == {"group-across-parts": ["t1", "x1"]}
+    fold = replace(VALID_FOLD, train=["t1"], withheld={"t2": "why"})
+    assert problems(chain, fold) == {"group-across-parts": ["t1", "x1"]}
 
 
 def test_a_broken_file_in_a_part_is_caught():
-    assert found(manifest(t1={"err": "empty file"}), SOUND) == {"unusable-sample": ["t1"]}
+    assert problems(make_manifest(t1={"err": "empty file"}), VALID_FOLD) == {
+        "unusable-sample": ["t1"]
+    }

@@ -11,7 +11,8 @@ IDS = [f"{name}/{name}{chr(97 + n)}.png" for name in ("cat", "dog") for n in ran
 
 
 @pytest.fixture
-def first(work):
+def first_fold(work):
+    """Freeze a holdout split as v1, and return its fold."""
     save(work.raw, {id_: scene(number, 96) for number, id_ in enumerate(IDS)})
     work.dataset = {"sources": [{"images": "{class}/*"}]}
     work.split = {"version": "v1", "protocol": "holdout"}
@@ -19,7 +20,8 @@ def first(work):
     return work.folds()["fold0"]
 
 
-def rewrite(work, new_ids):
+def resave_images(work, new_ids):
+    """Save each image under its new id, in the format that the suffix names."""
     images = {new: Image.open(work.raw / old).copy() for old, new in new_ids.items()}
     for old in new_ids:
         (work.raw / old).unlink()
@@ -27,6 +29,7 @@ def rewrite(work, new_ids):
 
 
 def second_version(work):
+    """Draw and check v2, and return its fold and what the stages printed."""
     work.split["version"] = "v2"
     output = work.run("check")
     return work.folds("v2")["fold0"], output
@@ -43,54 +46,54 @@ RENAMINGS = {
 
 
 @pytest.mark.parametrize("renaming", RENAMINGS)
-def test_every_picture_keeps_its_part(work, first, renaming):
-    rewrite(work, new_ids := RENAMINGS[renaming])
-    second, _ = second_version(work)
+def test_every_picture_keeps_its_part(work, first_fold, renaming):
+    resave_images(work, new_ids := RENAMINGS[renaming])
+    second_fold, _ = second_version(work)
     for part in ("train", "val", "test"):
-        assert set(second[part]) == {new_ids[id_] for id_ in first[part]}
+        assert set(second_fold[part]) == {new_ids[id_] for id_ in first_fold[part]}
 
 
-def test_without_the_store_a_name_still_tells(work, first):
-    rewrite(work, new_ids := RENAMINGS["converted"])
+def test_without_the_store_samples_are_recognised_by_name(work, first_fold):
+    resave_images(work, new_ids := RENAMINGS["converted"])
     shutil.rmtree(work.root / ".foldproof")
-    assert set(second_version(work)[0]["test"]) == {new_ids[id_] for id_ in first["test"]}
+    assert set(second_version(work)[0]["test"]) == {new_ids[id_] for id_ in first_fold["test"]}
 
 
-def test_what_cannot_be_recognised_is_not_tested(work, first):
+def test_what_cannot_be_recognised_is_not_tested(work, first_fold):
     renaming = RENAMINGS["converted with loss, and renamed"]
-    rewrite(work, {id_: renaming[id_] for id_ in IDS[::2] + first["test"][:2]})
+    resave_images(work, {id_: renaming[id_] for id_ in IDS[::2] + first_fold["test"][:2]})
     shutil.rmtree(work.root / ".foldproof")
-    second, output = second_version(work)
-    assert set(second["test"]) < set(first["test"]) and "will not be tested" in output
+    second_fold, output = second_version(work)
+    assert set(second_fold["test"]) < set(first_fold["test"]) and "will not be tested" in output
 
 
-def test_new_pictures_are_tested_though_a_trained_one_is_gone(work, first):
-    (work.raw / first["train"][0]).unlink()
+def test_new_pictures_are_tested_though_a_trained_one_is_gone(work, first_fold):
+    (work.raw / first_fold["train"][0]).unlink()
     save(work.raw, {f"cat/new{chr(97 + n)}.png": scene(100 + n, 96) for n in range(20)})
-    second, output = second_version(work)
-    assert any("new" in id_ for id_ in second["test"]) and "will not be tested" not in output
+    second_fold, output = second_version(work)
+    assert any("new" in id_ for id_ in second_fold["test"]) and "will not be tested" not in output
 
 
 def test_rounded_rows_are_not_tested(work):
-    def table(digits):
+    def write_table(digits):
         rows = (
             f"{round(n * 1.2345, digits if n % 2 else 4)},{n},{'ab'[n % 3 > 0]}" for n in range(60)
         )
         write(work.raw / "rows.csv", "\n".join(["x,y,class", *rows]))
 
-    table(4)
+    write_table(4)
     work.dataset = {"sources": [{"table": "rows.csv", "values": ["x", "y"]}]}
     work.split = {"version": "v1", "protocol": "holdout"}
     work.run("split")
-    table(1)
+    write_table(1)
     assert set(second_version(work)[0]["test"]) <= set(work.folds()["fold0"]["test"])
 
 
-def test_kept_weights_know_their_converted_samples(work, first):
+def test_kept_weights_know_their_converted_samples(work, first_fold):
     work.baseline = TINY | {"steps": 2}
     work.run("train")
     shutil.copytree(work.root / "data/models/set", work.root / "kept")
-    rewrite(work, RENAMINGS["converted"])
+    resave_images(work, RENAMINGS["converted"])
     work.split |= {"version": "v2", "seed": 1}
     work.baseline["weights"] = "kept"
     assert "[weights-saw-test]" in work.run(status=1)

@@ -1,3 +1,5 @@
+"""A frozen split never changes, and changed inputs need a new version."""
+
 import shutil
 
 import pytest
@@ -7,6 +9,7 @@ from helpers import draw, grid, picture, write
 
 @pytest.fixture
 def frozen(work):
+    """Run the pipeline once, and return the file of split v1."""
     draw(work.raw, *grid())
     work.run()
     return work.root / "data/splits/set/v1.json"
@@ -37,7 +40,7 @@ def relabel(work):
 
 
 @pytest.mark.parametrize(
-    ("change", "named"),
+    ("change", "message"),
     [
         (change_seed, "split.seed was 0, and is now 1"),
         (add_file, "1 sample added: a/cat/new.png"),
@@ -47,11 +50,11 @@ def relabel(work):
         (relabel, "30 samples with another class: a/cat/0.png (cat -> lynx)"),
     ],
 )
-def test_a_change_needs_a_new_version(work, frozen, change, named):
+def test_a_change_needs_a_new_version(work, frozen, change, message):
     before, fingerprint = frozen.read_bytes(), work.metrics["split"]["fingerprint"]
     change(work)
     refusal = work.run("split", status=1)
-    assert named in refusal and "split.version: v2" in refusal
+    assert message in refusal and "split.version: v2" in refusal
     work.split["version"] = "v2"
     work.run()
     assert frozen.read_bytes() == before
@@ -61,7 +64,7 @@ def test_a_change_needs_a_new_version(work, frozen, change, named):
     )
 
 
-def test_added_samples_leave_the_known_ones_on_their_sides(work, frozen):
+def test_added_samples_leave_the_known_ones_in_their_parts(work, frozen):
     first = work.metrics
     draw(work.raw, *(added := grid(numbers=range(10, 15))))
     work.split["version"] = "v2"
@@ -103,6 +106,7 @@ def test_a_draft_follows_its_inputs(work, frozen):
 
 @pytest.fixture
 def listed(work):
+    """List one domain for each part, and return the `lists` key for the test to edit."""
     draw(work.raw, *grid())
     for part, domain in zip(("train", "val", "test"), "abc", strict=True):
         write(work.curated / f"{part}.txt", "".join(f"{path} 1\n" for path in grid(domain)))

@@ -1,1 +1,1 @@
-"""Pages for people to read."""
+"""What people read: the HTML report, the dataset's card, charts and summaries for the terminal."""

@@ -1,4 +1,4 @@
-"""Choosing what to show: the pairs that prove a leak, and the largest groups."""
+"""Choose the samples that a report shows: the pairs that prove a leak, and the largest sets."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,71 +8,90 @@ import pandas as pd
 
 from foldproof.reports.summary import set_sizes
 from foldproof.splits.checks.findings import Finding
-from foldproof.splits.checks.leaks import place
+from foldproof.splits.checks.tables import place_samples
 from foldproof.splits.model import Fold
 
-MOST_PAIRS = 12
-_MOST_GROUPS, _MOST_MEMBERS = 8, 7
-# For each leak: the column whose value crosses the parts, and the kind of link behind it.
-_CROSSING = {
-    "copy-across-parts": ("original", "exact"),
-    "near-copy-across-parts": ("picture", "near"),
+_MAX_PAIRS = 12
+_MAX_SETS = 8
+_MAX_EXAMPLES_PER_SET = 7
+# For each leak: the column that names the set which crosses the parts, and the kind of link that
+# joins such a set. Declared groups have no links.
+_LEAK_CAUSES = {
+    "copy-across-parts": ("exact_set", "exact"),
+    "near-copy-across-parts": ("copy_set", "near"),
     "sequence-across-parts": ("run", "sequence"),
     "group-across-parts": ("group", ""),
 }
 
 
-class Pair(NamedTuple):
+class LeakingPair(NamedTuple):
+    """Two samples in different parts, and the reason why they belong in one."""
+
     a: str
-    a_note: str
+    a_part: str
     b: str
-    b_note: str
-    why: str
+    b_part: str
+    reason: str
 
 
-class Strip(NamedTuple):
+class SetExamples(NamedTuple):
+    """The size of a set of copies or a run of frames, and a few of its members."""
+
     size: int
     ids: list[str]
 
 
 def leaking_pairs(
     finding: Finding, samples: pd.DataFrame, links: pd.DataFrame, folds: Mapping[str, Fold]
-) -> list[Pair]:
-    """One pair for each crossing group, those that reach the test part first."""
-    if finding.code not in _CROSSING:
+) -> list[LeakingPair]:
+    """Return one pair for each set that crosses the parts of the first fold with this finding.
+
+    Pairs that reach the test part come first. `samples` comes from `with_connected_sets`.
+    """
+    if finding.code not in _LEAK_CAUSES:
         return []
-    column, kind = _CROSSING[finding.code]
-    placed = place(samples.loc[finding.samples], folds[(finding.folds or list(folds))[0]])
+    set_column, link_kind = _LEAK_CAUSES[finding.code]
+    fold_name = (finding.folds or list(folds))[0]
     placed = (
-        placed.astype({"part": str})
+        place_samples(samples.loc[finding.samples], folds[fold_name])
+        .astype({"part": str})
         .drop_duplicates("sample_id", keep="last")
         .set_index("sample_id", drop=False)
     )
-    # A direct link is the best proof; failing that, any two members from different parts.
-    sides = placed.drop_duplicates([column, "part"])
-    members = {"a": sides.groupby(column).sample_id.transform("first"), "b": sides.sample_id}
-    pairs = pd.concat([links[links.kind == kind], pd.DataFrame(members)], ignore_index=True)
-    pairs = pairs.assign(first=pairs.a.map(placed.part), second=pairs.b.map(placed.part))
-    pairs = pairs.dropna(subset=["first", "second"]).query("first != second")
+
+    # A direct link is the best proof. Failing that, any two members from different parts will do.
+    one_per_part = placed.drop_duplicates([set_column, "part"])
+    first_members = one_per_part.groupby(set_column).sample_id.transform("first")
+    member_pairs = pd.DataFrame({"a": first_members, "b": one_per_part.sample_id})
+    pairs = pd.concat([links[links.kind == link_kind], member_pairs], ignore_index=True)
+    pairs = pairs.assign(a_part=pairs.a.map(placed.part), b_part=pairs.b.map(placed.part))
+    pairs = pairs.dropna(subset=["a_part", "b_part"]).query("a_part != b_part")
     pairs = pairs.assign(
-        tested=(pairs["first"] == "test") | (pairs.second == "test"),
-        key=pairs.a.map(placed[column]),
-    ).sort_values(["tested", "score"], ascending=False, kind="stable")
-    shown = []
-    for pair in pairs.drop_duplicates("key")[:MOST_PAIRS].itertuples():
-        declared = placed.declared_group[pair.a]
-        why = f"{kind}, score {pair.score:.2f}" if pair.kind == kind else f"one group {declared}"
-        shown.append(Pair(pair.a, pair.first, pair.b, pair.second, why.strip()))
-    return shown
+        reaches_test=(pairs.a_part == "test") | (pairs.b_part == "test"),
+        set_name=pairs.a.map(placed[set_column]),
+    )
+    pairs = pairs.sort_values(["reaches_test", "score"], ascending=False, kind="stable")
+
+    chosen = []
+    for pair in pairs.drop_duplicates("set_name")[:_MAX_PAIRS].itertuples():
+        if pair.kind == link_kind:
+            reason = f"{link_kind}, score {pair.score:.2f}"
+        else:
+            reason = f"one group {placed.declared_group[pair.a]}".strip()
+        chosen.append(LeakingPair(pair.a, pair.a_part, pair.b, pair.b_part, reason))
+    return chosen
 
 
-def largest_sets(samples: pd.DataFrame, column: str) -> list[Strip]:
-    """Members spread evenly over each of the largest sets."""
-    return [
-        Strip(size, spread(samples.index[samples[column] == name], _MOST_MEMBERS))
-        for name, size in set_sizes(samples[column])[:_MOST_GROUPS].items()
-    ]
+def largest_sets(samples: pd.DataFrame, column: str) -> list[SetExamples]:
+    """Return examples from each of the largest sets that `column` names."""
+    sets = []
+    for name, size in set_sizes(samples[column])[:_MAX_SETS].items():
+        members = samples.index[samples[column] == name]
+        sets.append(SetExamples(size, evenly_spaced(members, _MAX_EXAMPLES_PER_SET)))
+    return sets
 
 
-def spread(ids: pd.Index, most: int) -> list[str]:
-    return ids[np.linspace(0, len(ids) - 1, min(most, len(ids))).astype(int)].tolist()
+def evenly_spaced(ids: pd.Index, limit: int) -> list[str]:
+    """Return at most `limit` of the ids, evenly spaced from the first to the last."""
+    positions = np.linspace(0, len(ids) - 1, min(limit, len(ids))).astype(int)
+    return ids[positions].tolist()

@@ -1,4 +1,4 @@
-"""The few lines that both the terminal and the report begin with."""
+"""Summarise a dataset and its findings in a few lines, for the terminal and the report."""
 
 from collections.abc import Sequence
 
@@ -6,75 +6,99 @@ import pandas as pd
 
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.tables import Manifest
-from foldproof.splits.checks.findings import Finding
-from foldproof.splits.checks.leaks import with_connected_sets
+from foldproof.splits.checks.findings import Finding, Severity
+from foldproof.splits.checks.tables import with_connected_sets
 from foldproof.utils.text import format_count, format_list
 
 
 def verdict(findings: Sequence[Finding], has_split: bool, not_checked: Sequence[str]) -> str:
-    errors, allowed = (
-        ", ".join(dict.fromkeys(each.code for each in findings if each.severity == severity))
-        for severity in ("error", "allowed")
-    )
-    if errors:
+    """Return a sentence on whether the split passes, and another on what was not checked."""
+    if errors := _list_codes(findings, "error"):
         sentence = f"The split fails: {errors}."
-    elif allowed:
+    elif allowed := _list_codes(findings, "allowed"):
         sentence = f"The split leaks, as allowed: {allowed}."
+    elif has_split:
+        sentence = "No leaks found."
     else:
-        sentence = "No leaks found." if has_split else "The files were checked."
-    return sentence + (f" Not checked: {'; '.join(not_checked)}." if not_checked else "")
+        sentence = "The files were checked."
+    if not_checked:
+        sentence += f" Not checked: {'; '.join(not_checked)}."
+    return sentence
 
 
-def set_sizes(names: pd.Series) -> pd.Series:
-    """The size of each named set that has several members, largest first."""
-    sizes = names[names != ""].value_counts().sort_index()
+def _list_codes(findings: Sequence[Finding], severity: Severity) -> str:
+    codes = (finding.code for finding in findings if finding.severity == severity)
+    return ", ".join(dict.fromkeys(codes))
+
+
+def set_sizes(set_names: pd.Series) -> pd.Series:
+    """Return the size of each set with several members, largest first. "" names no set."""
+    sizes = set_names[set_names != ""].value_counts().sort_index()
     return sizes[sizes > 1].sort_values(ascending=False, kind="stable")
 
 
 def describe_links(manifest: Manifest) -> list[str]:
-    links, lines = manifest.links, []
+    """Return a line each on the exact copies, near-copies and runs of frames that were found."""
+    lines = []
     for kind, sign in (("exact", "="), ("near", "~")):
-        if len(pairs := links[links.kind == kind]):
-            examples = format_list(pairs.a + f" {sign} " + pairs.b, 2)
-            lines.append(f"{format_count(len(pairs), f'{kind} link')}: {examples}")
-    if len(runs := set_sizes(with_connected_sets(manifest).run)):
-        lines.append(
-            f"{format_count(len(runs), 'run')} of consecutive frames, holding {runs.sum():,}"
-        )
-    return lines or [f"No copies{' or runs of frames' * ('sequences' in manifest.info.searched)}."]
+        links = manifest.links[manifest.links.kind == kind]
+        if len(links):
+            examples = format_list(links.a + f" {sign} " + links.b, 2)
+            lines.append(f"{format_count(len(links), f'{kind} link')}: {examples}")
+    run_sizes = set_sizes(with_connected_sets(manifest).run)
+    if len(run_sizes):
+        runs = format_count(len(run_sizes), "run")
+        lines.append(f"{runs} of consecutive frames, holding {run_sizes.sum():,}")
+    if lines:
+        return lines
+    can_have_runs = "sequences" in manifest.info.searched
+    return ["No copies or runs of frames." if can_have_runs else "No copies."]
 
 
 def describe_labels(labels: LabelledSamples) -> str:
-    samples, classes, info = labels.samples, labels.classes, labels.info
-    domains = [
-        f"{name} ({n:,})" for name, n in samples.domain_id.value_counts().sort_index().items()
+    """Describe how the raw data was read: its samples, domains, classes, groups and columns."""
+    info = labels.info
+    domain_sizes = labels.samples.domain_id.value_counts().sort_index()
+    domains = [f"{name} ({size:,})" for name, size in domain_sizes.items()]
+    details = [
+        f"{format_count(len(domains), 'domain')}: {format_list(domains, 10)}",
+        *_describe_classes(labels.classes),
+        *_describe_groups(labels),
     ]
-    noun = labels.modality.listed_noun
-    lines = [
-        f"Found {format_count(len(samples), noun)}; ignored "
-        f"{format_count(info.ignored_files, 'other file')}.",
-        f"  {format_count(len(domains), 'domain')}: {format_list(domains, 10)}",
-    ]
-    if len(names := classes.canonical_name):
-        lines.append(f"  {format_count(len(names), 'class', 'classes')}: {format_list(names, 10)}")
-    merged = classes[classes.aliases != ""]
-    if len(merged):
-        lines.append(f"  merged: {format_list(merged.aliases + ' -> ' + merged.canonical_name)}")
-    if groups := set(samples.declared_group) - {""}:
-        lines.append(
-            f"  {format_count(len(groups), 'declared group')}: {format_list(sorted(groups))}"
-        )
-        if lacking := int((samples.declared_group == "").sum()):
-            why = (
-                "of no person: distractors or junk"
-                if labels.annotation.classes_are_groups
-                else "without a group id"
-            )
-            lines.append(f"  {format_count(lacking, 'sample')} {why}")
     if columns := info.value_columns:
-        lines.append(
-            f"  {format_count(len(columns), 'column')} of values: {format_list(columns, 20)}"
+        details.append(
+            f"{format_count(len(columns), 'column')} of values: {format_list(columns, 20)}"
         )
     if info.unused_columns:
-        lines.append(f"  columns not used: {format_list(info.unused_columns, 20)}")
-    return "\n".join(lines)
+        details.append(f"columns not used: {format_list(info.unused_columns, 20)}")
+    heading = (
+        f"Found {format_count(len(labels.samples), labels.modality.listed_noun)}; "
+        f"ignored {format_count(info.ignored_files, 'other file')}."
+    )
+    return "\n  ".join([heading, *details])
+
+
+def _describe_classes(classes: pd.DataFrame) -> list[str]:
+    lines = []
+    names = classes.canonical_name
+    if len(names):
+        lines.append(f"{format_count(len(names), 'class', 'classes')}: {format_list(names, 10)}")
+    merged = classes[classes.aliases != ""]
+    if len(merged):
+        lines.append(f"merged: {format_list(merged.aliases + ' -> ' + merged.canonical_name)}")
+    return lines
+
+
+def _describe_groups(labels: LabelledSamples) -> list[str]:
+    declared = labels.samples.declared_group
+    groups = sorted(set(declared) - {""})
+    if not groups:
+        return []
+    lines = [f"{format_count(len(groups), 'declared group')}: {format_list(groups)}"]
+    if n_ungrouped := int((declared == "").sum()):
+        ungrouped = format_count(n_ungrouped, "sample")
+        if labels.annotation.classes_are_groups:
+            lines.append(f"{ungrouped} of no person: distractors or junk")
+        else:
+            lines.append(f"{ungrouped} without a group id")
+    return lines

@@ -1,4 +1,4 @@
-"""Filling a template so that a name is never read as markup."""
+"""Render the Jinja templates, escaping values so that a sample's name is never read as markup."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,8 +8,11 @@ import jinja2
 from foldproof.utils.text import escape_markdown
 
 
-def render(name: str, filters: Mapping[str, Callable[..., Any]] = {}, /, **values: Any) -> str:
-    is_markdown = name.endswith(".md.jinja")
+def render(
+    template: str, filters: Mapping[str, Callable[..., Any]] | None = None, /, **values: Any
+) -> str:
+    """Fill in a file of templates/. Values are escaped for Markdown in a .md one, else for HTML."""
+    is_markdown = template.endswith(".md.jinja")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("foldproof.reports"),
         undefined=jinja2.StrictUndefined,
@@ -19,5 +22,5 @@ def render(name: str, filters: Mapping[str, Callable[..., Any]] = {}, /, **value
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(filters)
-    return environment.get_template(name).render(**values)
+    environment.filters.update(filters or {})
+    return environment.get_template(template).render(**values)

@@ -1,1 +1,1 @@
-"""The split as plain data, and its file."""
+"""Splits: their data model and file, the protocols that draw them, and the checks for leaks."""

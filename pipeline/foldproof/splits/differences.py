@@ -1,4 +1,4 @@
-"""Saying in words how a split's inputs have changed."""
+"""Describe how the inputs of a split have changed, in one phrase for each difference."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,41 +7,48 @@ from foldproof.splits.model import SAMPLE_FIELDS
 from foldproof.utils.text import format_count, format_list
 
 
-def parameter_differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    if before["protocol"] != now["protocol"]:
-        before, now = {"protocol": before["protocol"]}, {"protocol": now["protocol"]}
-    return [f"split.{change}" for change in changes(before, now)]
+def parameter_differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """Describe the changed keys of `split`. If the protocol has changed, mention only that."""
+    if before["protocol"] != after["protocol"]:
+        before = {"protocol": before["protocol"]}
+        after = {"protocol": after["protocol"]}
+    return [f"split.{change}" for change in changes(before, after)]
 
 
-def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """Describe each key whose value differs between two mappings."""
     return [
-        f"{key} was {before.get(key)}, and is now {now.get(key)}"
-        for key in {**before, **now}
-        if before.get(key) != now.get(key)
+        f"{key} was {before.get(key)}, and is now {after.get(key)}"
+        for key in {**before, **after}
+        if before.get(key) != after.get(key)
     ]
 
 
-def input_differences(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    changed = [name for name in before if name in now and before[name] != now[name]]
+def input_differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """Describe the list files that have changed, given the hash of each by name."""
+    changed = [name for name in before if name in after and before[name] != after[name]]
     return [f"{name} now lists other samples" for name in changed]
 
 
-def sample_differences(before: Mapping[str, list[str]], now: Mapping[str, list[str]]) -> list[str]:
-    if before == now:
+def sample_differences(
+    before: Mapping[str, list[str]], after: Mapping[str, list[str]]
+) -> list[str]:
+    """Describe the samples that were added, removed or edited, given two `Split.samples`."""
+    if before == after:
         return []
-    found = {
-        "added": [id_ for id_ in now if id_ not in before],
-        "removed": [id_ for id_ in before if id_ not in now],
+    samples_by_change = {
+        "added": [id_ for id_ in after if id_ not in before],
+        "removed": [id_ for id_ in before if id_ not in after],
     }
-    altered = [id_ for id_ in before if id_ in now and before[id_] != now[id_]]
-    for column, name in enumerate(SAMPLE_FIELDS):
-        found[f"with another {name}"] = [
-            f"{id_} ({before[id_][column] or 'none'} -> {now[id_][column] or 'none'})"
-            for id_ in altered
-            if before[id_][column] != now[id_][column]
+    edited = [id_ for id_ in before if id_ in after and before[id_] != after[id_]]
+    for column, field in enumerate(SAMPLE_FIELDS):
+        samples_by_change[f"with another {field}"] = [
+            f"{id_} ({before[id_][column] or 'none'} -> {after[id_][column] or 'none'})"
+            for id_ in edited
+            if before[id_][column] != after[id_][column]
         ]
     return [
-        f"{format_count(len(ids), 'sample')} {change}: {format_list(ids, 3)}"
-        for change, ids in found.items()
-        if ids
+        f"{format_count(len(samples), 'sample')} {change}: {format_list(samples, 3)}"
+        for change, samples in samples_by_change.items()
+        if samples
     ]

@@ -1,8 +1,12 @@
-"""A fold's classes and its frozen episodes."""
+"""The classes and the frozen episodes of a few-shot fold.
+
+An episode is one question: a query sample, and `shots` labelled support samples for each of
+`ways` classes. Base classes are trained on, and test (novel) classes are only tested on.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -10,52 +14,73 @@ from foldproof.data.episodes import Candidates, Episode
 from foldproof.data.manifest.tables import Manifest
 
 
+class NumberedEpisode(NamedTuple):
+    """An episode, with the number of its seed and its position among that seed's episodes."""
+
+    seed: int
+    number: int
+    episode: Episode
+
+
 @dataclass
 class Episodes:
-    """The mappings are by part. `classes["train"]` are the base classes.
+    """A fold's classes and episodes. The field names are stored, and hashed into fingerprints."""
 
-    `drawn` holds a list of lines for each seed. A line's numbers are `ways` positions in the
-    part's classes, then positions in its ids: the query, and each class's supports in turn. An
-    episode with fewer shots takes the first of them.
-    """
-
+    # Class names by part. Those of "train" are the base classes.
     classes: dict[str, list[str]]
+    # By part, the classes that have too few samples for an episode, each with the reason.
     omitted: dict[str, dict[str, str]]
+    # What training does with the pixels of a test class: "drop", "background" or "ignore".
     novel_pixels: str
     ways: int
+    # By part, the numbers of shots that are scored. Fewer shots take the first supports.
     shots: dict[str, list[int]]
-    # The least that a support, and a query, shows of its class: `share` and `pixels`.
+    # For "support" and "query", the smallest `share` and `pixels` that the class must cover.
     floors: dict[str, dict[str, float]]
+    # By part, a list of episodes for each seed. Each is a line from `encode_episode`.
     drawn: dict[str, list[list[str]]]
-    # With the paper's lists, the training pairs of id and class that may be used.
+    # If the protocol has an `only` list, the `pair_names` that training may use.
     training_pairs: list[str] | None = None
 
-    def of(self, part: str) -> Iterator[tuple[int, int, Episode]]:
-        """The seed, the number and the episode, with all its shots."""
+    @property
+    def novel_classes(self) -> set[str]:
+        """Return the classes that are kept out of training, whether tested or omitted."""
+        return {*self.classes["test"], *self.omitted["test"]}
+
+    def of(self, part: str) -> Iterator[NumberedEpisode]:
+        """Yield every episode of `part`, with the largest number of shots."""
         for seed, lines in enumerate(self.drawn.get(part, [])):
             for number, line in enumerate(lines):
-                numbers = list(map(int, line.split()))
-                classes, (query, *rest) = numbers[: self.ways], numbers[self.ways :]
-                each = len(rest) // self.ways
-                supports = [rest[at : at + each] for at in range(0, len(rest), each)]
-                yield seed, number, Episode(classes, query, supports)
+                yield NumberedEpisode(seed, number, _decode_episode(line, self.ways))
 
-    def before_testing(self) -> dict[str, Any]:
-        """All that training and selection depend on."""
-        return {
-            name: {k: v for k, v in value.items() if k != "test"}
-            if isinstance(value, dict)
-            else value
-            for name, value in vars(self).items()
-        }
+    def without_test_part(self) -> dict[str, Any]:
+        """Return the fields less their "test" entries: all that training and selection use."""
+        fields = dict(vars(self))
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                fields[name] = {key: entry for key, entry in value.items() if key != "test"}
+        return fields
 
 
 def encode_episode(episode: Episode) -> str:
-    supports = (sample for each in episode.supports for sample in each)
+    """Return an episode as a line of numbers: its classes, its query, then each class's supports.
+
+    Classes are positions in the part's classes, and samples are positions in the part's ids.
+    """
+    supports = (sample for class_supports in episode.supports for sample in class_supports)
     return " ".join(map(str, (*episode.classes, episode.query, *supports)))
 
 
+def _decode_episode(line: str, ways: int) -> Episode:
+    numbers = list(map(int, line.split()))
+    query, *supports = numbers[ways:]
+    shots = len(supports) // ways
+    by_class = [supports[start : start + shots] for start in range(0, len(supports), shots)]
+    return Episode(numbers[:ways], query, by_class)
+
+
 def pair_names(contents: pd.DataFrame) -> pd.Series:
+    """Return "<sample id> <class id>" for each row of `Manifest.contents`."""
     return contents.sample_id + " " + contents.class_id.astype(str)
 
 
@@ -66,19 +91,23 @@ def find_candidates(
     floors: dict[str, dict[str, float]],
     pairs: list[str] | None = None,
 ) -> Candidates:
-    """`groups` is indexed by the part's ids. Given `pairs`, no other pair is a candidate."""
+    """Return the samples of one part that may be a query or a support of each class.
+
+    `groups` holds the group of each sample of the part, by id. If `pairs` is given, only those
+    `pair_names` are candidates.
+    """
     contents = manifest.contents[manifest.contents.sample_id.isin(groups.index)]
     contents = contents.assign(position=groups.index.get_indexer(contents.sample_id))
-    listed = contents if pairs is None else contents[pair_names(contents).isin(pairs)]
+    allowed = contents if pairs is None else contents[pair_names(contents).isin(pairs)]
 
     def by_class(rows: pd.DataFrame, share: float = 0, pixels: float = 0) -> list[list[int]]:
-        rows = rows[(rows.share >= share) & (rows.pixels >= pixels)]
-        found = rows.groupby("class_name").position.agg(list)
-        return [sorted(found.get(name, [])) for name in classes]
+        large_enough = rows[(rows.share >= share) & (rows.pixels >= pixels)]
+        positions = large_enough.groupby("class_name").position.agg(list)
+        return [sorted(positions.get(name, [])) for name in classes]
 
     return Candidates(
         by_class(contents),
-        by_class(listed, **floors["query"]),
-        by_class(listed, **floors["support"]),
+        by_class(allowed, **floors["query"]),
+        by_class(allowed, **floors["support"]),
         pd.factorize(groups)[0].tolist(),
     )

@@ -1,4 +1,4 @@
-"""A split, with the samples that it was drawn from."""
+"""A split as plain data: its folds, and a record of the samples that it was drawn from."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,42 +10,57 @@ from foldproof.data.manifest.tables import Manifest
 from foldproof.splits.episodes import Episodes
 from foldproof.utils.hashing import hash_value
 
+# The reason for withholding a sample that none of the user's list files names.
 IN_NO_LIST = "in no list"
+# The version that is not frozen, but drawn again whenever its inputs change.
 DRAFT = "draft"
-# Domains that only the test part has: tested whole, or a camera that saw the test people.
-EXTERNAL, UNSEEN = "external", "unseen"
-# What is recorded of each sample. A change in any of them needs a new version.
+# Keys of `Fold.held_out` for domains that only the test part has, though it has others too.
+EXTERNAL = "external"  # Tested whole.
+UNSEEN = "unseen"  # A camera or a dataset, of which only the test people are used.
+# What a split records of each sample. A change in any of them needs a new version.
 SAMPLE_FIELDS = ("hash", "class", "domain", "declared group", "annotation", "own split", "status")
 
 
 @dataclass
 class Fold:
-    """Parts are lists, not one label a sample, so that a leak can be stored and then caught."""
+    """One division of the samples into the parts train, val and test.
+
+    Each part is a list of ids, and not one label for each sample, so that a leak can be stored and
+    then caught. The field names are stored, and hashed into fingerprints.
+    """
 
     train: list[str]
     val: list[str]
     test: list[str]
+    # The samples that are in no part, each with the reason.
     withheld: dict[str, str] = field(default_factory=dict)
-    # Domains that the protocol promises to keep out of the other parts, by part or as above.
+    # The domains that the protocol promises to keep in one part, by part, EXTERNAL or UNSEEN.
     held_out: dict[str, list[str]] = field(default_factory=dict)
     episodes: Episodes | None = None
-    # By part, the samples that are asked for. The rest of the part is the gallery.
+    # In re-identification, the query samples of each part. The rest of the part is the gallery.
     queries: dict[str, list[str]] = field(default_factory=dict)
-    # Its `draw` and `shots`; or its `step`, its `domain` and the fold that it comes `after`.
+    # The fold's place in a series. `few-shot-domains` sets "draw" and "shots", and
+    # `domain-incremental` sets "step", "domain" and "after".
     role: dict[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        """What few protocols have is left out elsewhere, so that it changes no fingerprint."""
-        rare = {
-            "episodes": self.episodes and vars(self.episodes),
+        """Return the fields. Unused optional ones are left out, so they change no fingerprint."""
+        optional = {
+            "episodes": vars(self.episodes) if self.episodes else None,
             "queries": self.queries,
             "role": self.role,
         }
-        content = {name: value for name, value in vars(self).items() if name not in rare}
-        return content | {name: value for name, value in rare.items() if value}
+        required = {name: value for name, value in vars(self).items() if name not in optional}
+        return required | {name: value for name, value in optional.items() if value}
 
     @property
-    def needed_parts(self) -> tuple[str, ...]:
+    def previous_fold(self) -> str | None:
+        """Return the name of the fold whose model this one goes on training, if there is one."""
+        return self.role.get("after")
+
+    @property
+    def required_parts(self) -> tuple[str, ...]:
+        """Return the parts that must not be empty. A fold may train on all of its few shots."""
         return ("train", "test") if "shots" in self.role else tuple(self.parts)
 
     @property
@@ -54,42 +69,54 @@ class Fold:
 
     @property
     def counts(self) -> dict[str, int]:
-        return {part: len(ids) for part, ids in self.parts.items()} | {
-            "withheld": len(self.withheld)
-        }
+        """Return the number of samples in each part, and the number withheld."""
+        sizes = {part: len(ids) for part, ids in self.parts.items()}
+        return sizes | {"withheld": len(self.withheld)}
 
 
 @dataclass
 class Split:
+    """One version of a benchmark's folds, with all the inputs that they were drawn from."""
+
     version: str
+    # The keys of `split` in params.yaml that decide the draw.
     parameters: dict[str, Any]
+    # The SAMPLE_FIELDS of every sample, by id.
     samples: dict[str, list[str]]
     folds: dict[str, Fold]
     # Hashes of what the protocol read besides the manifest, such as list files.
     inputs: dict[str, str] = field(default_factory=dict)
+    # The earlier version whose samples stayed in their parts.
     parent: str | None = None
 
     @cached_property
     def fingerprint(self) -> str:
+        """Return a hash of the inputs and the folds."""
         folds = {name: fold.to_json() for name, fold in self.folds.items()}
         return hash_value([self.parameters, self.inputs, self.samples, folds])
 
     def train_fingerprint(self, fold: str) -> str:
-        """Covers the training and validation samples, and nothing of the test part."""
+        """Return a hash of a fold's training and validation data, and nothing of its test part."""
         if fold not in self._train_fingerprints:
-            own = self.folds[fold]
-            covered: list[Any] = [
-                [[id_, self.samples.get(id_)] for id_ in ids] for ids in (own.train, own.val)
-            ]
-            covered += [own.episodes.before_testing()] if own.episodes else []
-            covered += [own.queries["val"]] if own.queries else []
-            covered += [self.train_fingerprint(own.role["after"])] if own.role.get("after") else []
-            self._train_fingerprints[fold] = hash_value(covered)
+            self._train_fingerprints[fold] = hash_value(self._training_inputs(self.folds[fold]))
         return self._train_fingerprints[fold]
 
     @cached_property
     def _train_fingerprints(self) -> dict[str, str]:
         return {}
+
+    def _training_inputs(self, fold: Fold) -> list[Any]:
+        inputs: list[Any] = [
+            [[id_, self.samples.get(id_)] for id_ in fold.train],
+            [[id_, self.samples.get(id_)] for id_ in fold.val],
+        ]
+        if fold.episodes:
+            inputs.append(fold.episodes.without_test_part())
+        if fold.queries:
+            inputs.append(fold.queries["val"])
+        if fold.previous_fold:
+            inputs.append(self.train_fingerprint(fold.previous_fold))
+        return inputs
 
     @property
     def has_episodes(self) -> bool:
@@ -97,26 +124,28 @@ class Split:
 
     @property
     def final_folds(self) -> list[str]:
-        """Those whose model no later step goes on from. They make the headline."""
-        earlier = {fold.role.get("after") for fold in self.folds.values()}
-        return [name for name in self.folds if name not in earlier]
+        """Return the folds whose model no later step trains further. They make the headline."""
+        continued = {fold.previous_fold for fold in self.folds.values()}
+        return [name for name in self.folds if name not in continued]
 
     def seen_by(self, fold: str) -> list[str]:
-        """All that the fold's model was trained or selected on."""
-        own = self.folds[fold]
-        before = self.seen_by(own.role["after"]) if own.role.get("after") else []
-        return before + own.train + own.val
+        """Return the ids that a fold's model is trained or selected on, earlier steps included."""
+        step = self.folds[fold]
+        seen_earlier = self.seen_by(step.previous_fold) if step.previous_fold else []
+        return seen_earlier + step.train + step.val
 
     def domain_counts(self, ids: list[str]) -> dict[str, int]:
+        """Count how many of `ids` each domain has."""
         column = SAMPLE_FIELDS.index("domain")
         domains = map(itemgetter(column), map(self.samples.__getitem__, ids))
         return dict(sorted(Counter(domains).items()))
 
 
 def sample_records(manifest: Manifest) -> dict[str, list[str]]:
+    """Return the SAMPLE_FIELDS of every sample in the manifest, by id."""
     samples = manifest.by_id.assign(annotation=manifest.annotation.fingerprints)
-    # The wording of a reason may change without changing the split.
-    reasons = samples.unusable
-    samples["status"] = reasons.map({why: why.partition(":")[0] for why in reasons.unique()})
+    # Only the start of a reason counts, so its wording may change without changing the split.
+    statuses = {reason: reason.partition(":")[0] for reason in samples.unusable.unique()}
+    samples["status"] = samples.unusable.map(statuses)
     columns = ["sha", "class_name", "domain_id", "declared_group", "annotation", "split", "status"]
     return dict(zip(samples.index.tolist(), samples[columns].to_numpy().tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""Problems of a dataset, whatever its split."""
+"""Find the problems that a dataset has, whatever its split."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,102 +11,113 @@ from foldproof.data.manifest.groups import declared_columns, id_columns
 from foldproof.data.manifest.tables import Manifest, truncate_domains
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.readers.ids import normalize_unicode
-from foldproof.splits.checks.findings import Finding
+from foldproof.splits.checks.findings import MAX_COPIES, Finding
 from foldproof.utils.text import format_count
-
-LARGE_GROUP = 30
 
 
 def check_dataset(manifest: Manifest) -> list[Finding]:
-    findings = [
-        Finding.of(code, f"{format_count(len(names), noun)} {problem}", pd.Index(names).tolist())
-        for code, noun, problem, names in _problems(manifest)
-        if len(names)
-    ]
+    """Return one warning for each kind of problem that the dataset has."""
+    findings = []
+    for code, noun, description, names in _dataset_problems(manifest):
+        if len(names):
+            message = f"{format_count(len(names), noun)} {description}"
+            findings.append(Finding.of(code, message, pd.Index(names).tolist()))
     if shortfalls := manifest.info.shortfalls:
         findings.append(Finding.of("incomplete-dataset", f"only {', '.join(shortfalls)}"))
     return findings
 
 
-def _problems(manifest: Manifest) -> Iterator[DatasetProblem]:
+def _dataset_problems(manifest: Manifest) -> Iterator[DatasetProblem]:
+    """Yield every kind of problem, affected samples or not, in the order that users see them."""
     samples = manifest.by_id
-    yield from manifest.modality.problems(samples)
-
     usable = samples[samples.unusable == ""]
-    disputed = (
-        usable.class_id.where(usable.class_id != NO_CLASS)
-        .groupby(usable.dup_group)
-        .transform("nunique")
-        > 1
-    )
-    yield DatasetProblem(
-        "conflicting-labels", "sample", "with a copy in another class", usable.index[disputed]
-    )
-    yield DatasetProblem(
-        "case-collision", "path", "differing only in letter case", _collisions(samples.rel_path)
-    )
-
-    yield from manifest.annotation.problems(manifest)
-    yield from _id_problems(manifest)
     info = manifest.info
+    yield from manifest.modality.problems(samples)
+    yield DatasetProblem(
+        "conflicting-labels", "sample", "with a copy in another class", _conflicting_labels(usable)
+    )
+    yield DatasetProblem(
+        "case-collision",
+        "path",
+        "differing only in letter case",
+        _case_collisions(samples.rel_path),
+    )
+    yield from manifest.annotation.problems(manifest)
+    yield from _group_id_problems(manifest)
     yield DatasetProblem(
         "unknown-group-row", "row", "of groups.csv naming no sample", info.unknown_group_rows
     )
-    crowded = usable.dup_group.map(usable.dup_group.value_counts()) > LARGE_GROUP
+    copy_counts = usable.dup_group.map(usable.dup_group.value_counts())
     yield DatasetProblem(
-        "large-group", "sample", f"in sets of over {LARGE_GROUP} copies", usable.index[crowded]
+        "large-group",
+        "sample",
+        f"in sets of over {MAX_COPIES} copies",
+        usable.index[copy_counts > MAX_COPIES],
     )
-    doubted = sorted({id_ for pair in info.contradictions for id_ in pair})
     yield DatasetProblem(
         "groups-contradicted",
         "sample",
         "looking like a copy or next frame of another group's",
-        doubted,
+        sorted({id_ for pair in info.contradictions for id_ in pair}),
     )
-    picture = samples.dup_group
-    rejected = [(a, b) for a, b, same in info.verdicts if not same and picture[a] == picture[b]]
-    joined = sorted({id_ for pair in rejected for id_ in pair})
     yield DatasetProblem(
         "rejected-pair-joined",
         "sample",
         "judged different, yet joined through other copies",
-        joined,
+        _rejected_yet_joined(manifest),
     )
     yield DatasetProblem(
         "ignored-image", manifest.modality.noun, "that no source matches", info.ignored_images
     )
 
 
-def _id_problems(manifest: Manifest) -> Iterator[DatasetProblem]:
-    samples, kinds = manifest.members, id_columns(manifest.samples)
-    declared = samples[declared_columns(samples)] != ""
-    # Among several sources, one may have no ids at all; the verdict says so.
-    expected = declared.groupby(samples.get("source", samples.err)).transform("any")
-    lacking = samples.index[(expected & ~declared).any(axis=1)]
+def _conflicting_labels(samples: pd.DataFrame) -> pd.Index:
+    """Return the samples whose set of copies has more than one class."""
+    labels = samples.class_id.where(samples.class_id != NO_CLASS)
+    return samples.index[labels.groupby(samples.dup_group).transform("nunique") > 1]
+
+
+def _rejected_yet_joined(manifest: Manifest) -> list[str]:
+    """Return the samples that pairs.csv calls different, but that are in one set of copies."""
+    copy_set = manifest.by_id.dup_group
+    joined = [
+        (a, b) for a, b, same in manifest.info.verdicts if not same and copy_set[a] == copy_set[b]
+    ]
+    return sorted({id_ for pair in joined for id_ in pair})
+
+
+def _group_id_problems(manifest: Manifest) -> Iterator[DatasetProblem]:
+    """Yield the problems with the ids of patients, videos and other declared groups."""
+    samples = manifest.members
+    has_id = samples[declared_columns(samples)] != ""
+    # An id is missing only if its source has others. A source may have no ids at all, and the
+    # verdict says so. Without a `source` column, the empty `err` puts all samples in one source.
+    sources = samples.get("source", samples.err)
+    source_has_ids = has_id.groupby(sources).transform("any")
     yield DatasetProblem(
-        "missing-group", "sample", "with an empty id" if kinds else "without a group id", lacking
+        "missing-group",
+        "sample",
+        "with an empty id" if id_columns(manifest.samples) else "without a group id",
+        samples.index[(source_has_ids & ~has_id).any(axis=1)],
     )
     if not manifest.annotation.classes_are_groups:
         grouped = samples[samples.declared_group != ""]
-        spread = (
-            truncate_domains(grouped.domain_id, 1)
-            .groupby(grouped.declared_group)
-            .transform("nunique")
-        )
+        top_domains = truncate_domains(grouped.domain_id, 1)
+        domain_counts = top_domains.groupby(grouped.declared_group).transform("nunique")
         yield DatasetProblem(
             "group-in-several-domains",
             "sample",
             "in a group that spans domains",
-            grouped.index[spread > 1],
+            grouped.index[domain_counts > 1],
         )
 
 
-def _collisions(paths: pd.Series) -> list[str]:
-    """Files, and folders, that a case-insensitive disk would take for one."""
-    paths = paths.drop_duplicates()
-    folders = {path.rpartition("/")[0] for path in paths.tolist()}
+def _case_collisions(paths: pd.Series) -> list[str]:
+    """Return the files and folders that a case-insensitive disk would take for one."""
+    files = paths.drop_duplicates().tolist()
+    folders = {path.rpartition("/")[0] for path in files}
     folders |= {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
     spellings = defaultdict(list)
-    for path in (*paths.tolist(), *folders):
+    for path in (*files, *folders):
         spellings[normalize_unicode(path).casefold()].append(path)
-    return [path for same in spellings.values() if len(same) > 1 for path in same]
+    return [path for variants in spellings.values() if len(variants) > 1 for path in variants]

@@ -1,4 +1,4 @@
-"""The ways in which a fold's classes and episodes can fail."""
+"""Check a few-shot fold: its test classes stay out of training, and its episodes are fair."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from foldproof.splits.episodes import Episodes
 from foldproof.splits.model import Fold
 from foldproof.utils.text import format_list
 
-_KINDS = {
+_DESCRIPTIONS = {
     "episode-shares-group": "in an episode with another of their group",
     "repeated-support": "twice among one episode's supports",
     "unfit-support": "used as a support, with too little of its class",
@@ -20,62 +20,87 @@ _KINDS = {
 
 
 def check_episodes(manifest: Manifest, fold: Fold) -> Iterator[Problem]:
-    if (plan := fold.episodes) is None:
+    """Yield the problems with a fold's classes and episodes, if it has episodes."""
+    episodes = fold.episodes
+    if episodes is None:
         return
-    contents = manifest.contents
-    novel = {*plan.classes["test"], *plan.omitted["test"]}
-    if shared := novel & {*plan.classes["train"], *plan.classes["val"]}:
-        yield "test-class-in-training", f"{', '.join(sorted(shared))} is a base class too", None
-    if plan.novel_pixels == "drop" or not manifest.annotation.labels_pixels:
-        tainted = set(contents.sample_id[contents.class_name.isin(novel)])
-        learnt_from = tainted.intersection(fold.train + fold.val)
-        yield "test-class-in-training", "trained or selected on, with a test class", learnt_from
-    for name, why in plan.omitted["test"].items():
-        yield "omitted-class", f"{name} is not tested: it {why}", None
+    yield from _check_classes(manifest, fold, episodes)
     for part in ("val", "test"):
         try:
-            faults = _faults(plan, part, fold.parts[part], contents, manifest.by_id.group)
+            faulty = _faulty_samples(manifest, episodes, part, fold.parts[part])
         except IndexError, KeyError, ValueError:
-            yield "unusable-sample", f"the {part} episodes do not fit that part", None
-        else:
-            asked = {number for _, _, episode in plan.of(part) for number in episode.classes}
-            unasked = [
-                name for number, name in enumerate(plan.classes[part]) if number not in asked
-            ]
-            if unasked and part == "test":
-                yield "class-without-episodes", f"no episode has {format_list(unasked)}", None
-            yield from ((code, _KINDS[code], ids) for code, ids in faults.items())
+            yield Problem("unusable-sample", f"the {part} episodes do not fit that part")
+            continue
+        if part == "test" and (untested := _classes_without_episodes(episodes, part)):
+            yield Problem("class-without-episodes", f"no episode has {format_list(untested)}")
+        for code, ids in faulty.items():
+            yield Problem(code, _DESCRIPTIONS[code], ids)
 
 
-def _faults(
-    plan: Episodes, part: str, ids: list[str], contents: pd.DataFrame, groups: pd.Series
-) -> dict[str, set[str]]:
-    group_of, floor = groups.to_dict(), plan.floors["support"]
-    large = contents[(contents.share >= floor["share"]) & (contents.pixels >= floor["pixels"])]
-    shown, fit = (set(zip(r.sample_id, r.class_name, strict=True)) for r in (contents, large))
-    faults: dict[str, set[str]] = defaultdict(set)
-    for _, _, episode in plan.of(part):
-        names, query = (
-            [plan.classes[part][number] for number in episode.classes],
-            ids[episode.query],
+def _check_classes(manifest: Manifest, fold: Fold, episodes: Episodes) -> Iterator[Problem]:
+    novel = episodes.novel_classes
+    if shared := novel & {*episodes.classes["train"], *episodes.classes["val"]}:
+        yield Problem("test-class-in-training", f"{', '.join(sorted(shared))} is a base class too")
+    # Training may use an image with a test class only if those pixels can be relabelled.
+    if episodes.novel_pixels == "drop" or not manifest.annotation.labels_pixels:
+        contents = manifest.contents
+        with_novel_class = set(contents.sample_id[contents.class_name.isin(novel)])
+        yield Problem(
+            "test-class-in-training",
+            "trained or selected on, with a test class",
+            with_novel_class.intersection(fold.train + fold.val),
         )
+    for name, reason in episodes.omitted["test"].items():
+        yield Problem("omitted-class", f"{name} is not tested: it {reason}")
+
+
+def _classes_without_episodes(episodes: Episodes, part: str) -> list[str]:
+    used = {number for _, _, episode in episodes.of(part) for number in episode.classes}
+    return [name for number, name in enumerate(episodes.classes[part]) if number not in used]
+
+
+def _faulty_samples(
+    manifest: Manifest, episodes: Episodes, part: str, ids: list[str]
+) -> dict[str, set[str]]:
+    """Return, by finding code, the samples that an episode of `part` uses wrongly.
+
+    Raise IndexError, KeyError or ValueError if an episode cannot be read against the part's `ids`.
+    """
+    group_of = manifest.by_id.group.to_dict()
+    contents = manifest.contents
+    floor = episodes.floors["support"]
+    is_large = (contents.share >= floor["share"]) & (contents.pixels >= floor["pixels"])
+    shown = _id_class_pairs(contents)
+    valid_supports = _id_class_pairs(contents[is_large])
+
+    faulty: dict[str, set[str]] = defaultdict(set)
+    for _, _, episode in episodes.of(part):
+        classes = [episodes.classes[part][number] for number in episode.classes]
+        query = ids[episode.query]
         supports = [
-            (ids[at], name)
-            for name, each in zip(names, episode.supports, strict=True)
-            for at in each
+            (ids[position], name)
+            for name, positions in zip(classes, episode.supports, strict=True)
+            for position in positions
         ]
-        if len(supports) != plan.ways * max(plan.shots[part]):
-            raise ValueError
-        faults["unfit-support"].update(id_ for id_, name in supports if (id_, name) not in fit)
-        if plan.ways > 1 and sum((query, name) in shown for name in names) != 1:
-            faults["ambiguous-query"].add(query)
-        first_of = {group_of[query]: query}
-        for id_, _ in supports:
-            if (earlier := first_of.get(group_of[id_])) is not None:
-                is_repeat = earlier == id_ != query
-                faults["repeated-support" if is_repeat else "episode-shares-group"] |= {
-                    id_,
-                    earlier,
-                }
-            first_of.setdefault(group_of[id_], id_)
-    return faults
+        if len(supports) != episodes.ways * max(episodes.shots[part]):
+            raise ValueError("The episode has the wrong number of supports.")
+        faulty["unfit-support"].update(
+            id_ for id_, name in supports if (id_, name) not in valid_supports
+        )
+        if episodes.ways > 1 and sum((query, name) in shown for name in classes) != 1:
+            faulty["ambiguous-query"].add(query)
+
+        first_in_group = {group_of[query]: query}
+        for support, _ in supports:
+            earlier = first_in_group.get(group_of[support])
+            if earlier is None:
+                first_in_group[group_of[support]] = support
+            elif earlier == support and support != query:
+                faulty["repeated-support"].add(support)
+            else:
+                faulty["episode-shares-group"].update((support, earlier))
+    return faulty
+
+
+def _id_class_pairs(contents: pd.DataFrame) -> set[tuple[str, str]]:
+    return set(zip(contents.sample_id, contents.class_name, strict=True))

@@ -1,4 +1,4 @@
-"""`few-shot-domains`: a few labels from each source domain, and the whole target as the test."""
+"""The `few-shot-domains` protocol: train on a few labels from each domain, and test on another."""
 
 from typing import Literal, Self
 
@@ -7,66 +7,102 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from foldproof.splits.model import Fold
 from foldproof.splits.protocols.base import Protocol
-from foldproof.splits.protocols.leave_domains_out import fold_names, require_several
+from foldproof.splits.protocols.fold_names import name_folds
 from foldproof.splits.protocols.pool import SamplePool
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.settings import Names
 from foldproof.utils.text import format_list
 
+# A cell is one class in one domain. Each cell of the source domains gives `shots` samples.
 _CELL = ["domain", "class_name"]
 
 
 class FewShotDomains(Protocol):
-    """With domains a, b and c, fold `a-draw0` has `shots` labels of each class in b, and in c.
+    """Train on a few labelled samples from each source domain, and test on a whole target domain.
 
-    Validation would be labels too, so its `validation` samples are taken from among the shots.
+    With domains a, b and c, fold `a-draw0` has `shots` labels of each class in b, and in c.
     """
 
     protocol: Literal["few-shot-domains"] = "few-shot-domains"
+    """Trains on a few labelled samples from each source domain, and tests on a whole target domain.
+    There is a fold for each target and draw, such as `sketch-draw0`."""
+
     shots: PositiveInt = 5
+    """The number of labelled samples of each class from each source domain. No other label is used,
+    not even for validation."""
+
     draws: int = Field(5, ge=1, le=100)
+    """How many times the shots are drawn for each target domain. The headline is the mean over
+    targets and draws."""
+
     validation: NonNegativeInt = 0
+    """How many of the `shots` select the checkpoint, in place of being trained on. It must be below
+    `shots`. With 0, the last step's weights are kept."""
+
     test_domains: Names | None = None
+    """The target domains. By default, every domain is the target in turn."""
 
     @model_validator(mode="after")
-    def _some_shots_are_left(self) -> Self:
+    def _require_training_shots(self) -> Self:
         if self.validation >= self.shots:
             raise ValueError(f"expected `validation` below `shots`, found {self.validation}.")
         return self
 
-    def _folds(self, pool: SamplePool) -> dict[str, Fold]:
-        require_several(self.protocol, domains := sorted(pool.samples.domain.unique()), 2)
-        pool.require_domains("test_domains", self.test_domains or [])
-        targets = sorted(set(self.test_domains or domains))
-        return {
-            f"{name}-draw{draw}": self._fold(pool, f"{name}-draw{draw}", target, draw)
-            for name, target in zip(fold_names(targets), targets, strict=True)
-            for draw in range(self.draws)
-        }
+    def _draw_folds(self, pool: SamplePool) -> dict[str, Fold]:
+        pool.require_domain_count(self.protocol, 2)
+        pool.require_known_domains("test_domains", self.test_domains or [])
+        targets = sorted(set(self.test_domains or pool.domains))
+        folds = {}
+        for target, prefix in zip(targets, name_folds(targets), strict=True):
+            for draw in range(self.draws):
+                name = f"{prefix}-draw{draw}"
+                folds[name] = self._draw_fold(pool, name, target, draw)
+        return folds
 
-    def _fold(self, pool: SamplePool, name: str, target: str, draw: int) -> Fold:
-        samples, earlier = pool.samples, pool.earlier_parts(name)
+    def _draw_fold(self, pool: SamplePool, name: str, target: str, draw: int) -> Fold:
+        samples = pool.samples
         is_test = samples.domain == target
-        sources = samples[~samples.unit.isin(samples.unit[is_test])]
-        chance = [hash_bytes(f"{self.seed}/{draw}/{id_}".encode()) for id_ in sources.index]
-        # What an earlier version drew comes first, and then one sample of each group.
-        sources = sources.assign(chance=chance, is_new=~sources.index.isin(earlier.index))
-        sources = sources.sort_values(["is_new", "chance"])
-        sources = sources.assign(again=sources.groupby([*_CELL, "unit"]).cumcount())
-        sources = sources.sort_values(["is_new", "again", "chance"]).drop_duplicates("dup_group")
-        val = sources.groupby(_CELL).head(self.validation)
-        rest = sources[~sources.unit.isin(val.unit)]
-        train = rest.groupby(_CELL).head(self.shots - self.validation)
+        sources = samples[~is_test]
+        candidates = samples[~samples.unit.isin(samples.unit[is_test])]
+        candidates = self._in_drawing_order(candidates, pool.earlier_parts(name).index, draw)
+
+        val = candidates.groupby(_CELL).head(self.validation)
+        remaining = candidates[~candidates.unit.isin(val.unit)]
+        train = remaining.groupby(_CELL).head(self.shots - self.validation)
         drawn = pd.concat([train, val])
-        counts = drawn.groupby(_CELL).size().reindex(samples[~is_test].groupby(_CELL).size().index)
-        if len(short := counts[~(counts == self.shots)].fillna(0)):
-            found = (f"{n:.0f} of {label} in {domain}" for (domain, label), n in short.items())
+        self._require_all_shots(name, drawn, sources)
+
+        pool = pool.withhold(sources.index.difference(drawn.index), "not drawn")
+        fold = pool.build_fold(name, samples.index[is_test], val.index)
+        fold.held_out = {"test": [target]}
+        fold.role = {"draw": draw, "shots": self.shots}
+        return fold
+
+    def _in_drawing_order(
+        self, samples: pd.DataFrame, earlier_ids: pd.Index, draw: int
+    ) -> pd.DataFrame:
+        """Shuffle `samples`, and keep one of each set of copies.
+
+        What an earlier version drew comes first. Then each unit gives one sample to its cell before
+        any unit gives a second.
+        """
+        random_keys = [hash_bytes(f"{self.seed}/{draw}/{id_}".encode()) for id_ in samples.index]
+        samples = samples.assign(random_key=random_keys, is_new=~samples.index.isin(earlier_ids))
+        samples = samples.sort_values(["is_new", "random_key"])
+        samples = samples.assign(rank_in_unit=samples.groupby([*_CELL, "unit"]).cumcount())
+        samples = samples.sort_values(["is_new", "rank_in_unit", "random_key"])
+        return samples.drop_duplicates("dup_group")
+
+    def _require_all_shots(self, name: str, drawn: pd.DataFrame, sources: pd.DataFrame) -> None:
+        cells = sources.groupby(_CELL).size().index
+        counts = drawn.groupby(_CELL).size().reindex(cells, fill_value=0)
+        scarce = [
+            f"{count} of {class_name} in {domain}"
+            for (domain, class_name), count in counts[counts != self.shots].items()
+        ]
+        if scarce:
             raise InputError(
                 f"Fold {name}: expected {self.shots} samples of each class in each source domain, "
-                f"found {format_list(found)} [scarce-class]. Lower split.shots, or add data."
+                f"found {format_list(scarce)} [scarce-class]. Lower split.shots, or add data."
             )
-        pool = pool.without(samples.index[~is_test].difference(drawn.index), "not drawn")
-        fold = pool.fold(name, samples.index[is_test], val.index)
-        fold.held_out, fold.role = {"test": [target]}, {"draw": draw, "shots": self.shots}
-        return fold

@@ -1,4 +1,4 @@
-"""`holdout`: one fold, grouped and stratified."""
+"""The `holdout` protocol: one fold, grouped and stratified."""
 
 from dataclasses import replace
 from typing import Literal
@@ -7,49 +7,45 @@ import pandas as pd
 
 from foldproof.splits.model import EXTERNAL, Fold
 from foldproof.splits.protocols.base import Protocol
+from foldproof.splits.protocols.fold_names import ONLY_FOLD
 from foldproof.splits.protocols.pool import SamplePool
-from foldproof.utils.errors import InputError
 from foldproof.utils.settings import Names, Share
-from foldproof.utils.text import format_list
-
-ONLY_FOLD = "fold0"
 
 
 class Holdout(Protocol):
-    """By default 100 samples give 20 for test, then 16 of the other 80 for validation.
+    """Divide the samples once, into a training, a validation and a test part.
 
-    `external` domains are tested whole, beside the test part that is drawn from the others.
+    By default 100 samples give 20 for test, then 16 of the other 80 for validation.
     """
 
     protocol: Literal["holdout"] = "holdout"
-    test: Share | Literal["source"] = 0.2
-    validation: Share | Literal["source"] = 0.2
-    external: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """Divides the samples once, into a training, a validation and a test part. Shares are filled
+    with whole groups, stratified by domain and class."""
 
-    def _folds(self, pool: SamplePool) -> dict[str, Fold]:
-        pool.require_domains("external", self.external)
-        outside = pool.samples.domain.isin(self.external)
-        inner = replace(pool, samples=pool.samples[~outside])
-        val = own_part(inner, "val") if self.validation == "source" else self.validation
-        test = fixed_test(inner, self.test).union(pool.samples.index[outside])
-        fold = pool.fold(ONLY_FOLD, test, val)
-        fold.held_out = {EXTERNAL: sorted(self.external)} if self.external else {}
+    test: Share | Literal["source"] = 0.2
+    """The share of the samples to test on, or `source` for the download's own test part."""
+
+    validation: Share | Literal["source"] = 0.2
+    """The share to validate on, of what the test part leaves, or `source` for the download's own
+    validation part."""
+
+    external: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """Domains that are tested whole, beside the test part that is taken from the other domains."""
+
+    def _draw_folds(self, pool: SamplePool) -> dict[str, Fold]:
+        pool.require_known_domains("external", self.external)
+        is_external = pool.samples.domain.isin(self.external)
+        internal = replace(pool, samples=pool.samples[~is_external])
+        val = internal.source_part("val") if self.validation == "source" else self.validation
+        test = hold_out_test_part(internal, self.test).union(pool.samples.index[is_external])
+        fold = pool.build_fold(ONLY_FOLD, test, val)
+        if self.external:
+            fold.held_out = {EXTERNAL: sorted(self.external)}
         return {ONLY_FOLD: fold}
 
 
-def fixed_test(pool: SamplePool, test: float | str) -> pd.Index:
-    if isinstance(test, float):
-        return pool.draw(ONLY_FOLD, "test", test, pool.samples)
-    return own_part(pool, "test")
-
-
-def own_part(pool: SamplePool, part: str, *other_names: str) -> pd.Index:
-    """The samples that the raw data itself assigns to `part`."""
-    ids = pool.samples.index[pool.samples.split.isin([part, *other_names])]
-    if ids.empty:
-        raise InputError(
-            f"Expected samples whose own split is '{part}', found "
-            f"{format_list(sorted(set(pool.samples.split) - {''})) or 'no split in the raw data'}. Put "
-            "{split} in the source's pattern, or give a share such as 0.2 in place of `source`."
-        )
-    return ids
+def hold_out_test_part(pool: SamplePool, test: float | Literal["source"]) -> pd.Index:
+    """Return the ids of a test part that all folds share: a drawn share, or the download's own."""
+    if test == "source":
+        return pool.source_part("test")
+    return pool.draw_part(ONLY_FOLD, "test", test, pool.samples)

@@ -1,4 +1,8 @@
-"""`identities`: people are divided first, and then a camera or a dataset may be held out."""
+"""The `identities` protocol, for re-identification: no person is both trained on and tested on.
+
+A class is a person and a domain is a camera. A sample without a class is a distractor, which only
+fills the test gallery.
+"""
 
 from dataclasses import replace
 from typing import ClassVar, Literal
@@ -10,39 +14,67 @@ from foldproof.data.manifest.tables import Manifest, truncate_domains
 from foldproof.data.names import natural_key
 from foldproof.splits.model import UNSEEN, Fold
 from foldproof.splits.protocols.base import Protocol
-from foldproof.splits.protocols.holdout import ONLY_FOLD, own_part
-from foldproof.splits.protocols.leave_domains_out import fold_names
+from foldproof.splits.protocols.fold_names import ONLY_FOLD, name_folds
 from foldproof.splits.protocols.pool import EVERY_FOLD, SamplePool
+from foldproof.splits.protocols.queries import draw_queries
 from foldproof.utils.errors import InputError
-from foldproof.utils.hashing import hash_value
 from foldproof.utils.parts import QUERY, TEST_ROLES
 from foldproof.utils.settings import Names, Settings, Share
 
 
 class FrameSampling(Settings):
-    """Within a tracklet, or without tracklets within one person's frames on one camera."""
+    """Which frames of each tracklet are used.
+
+    Without tracklets, one person's frames on one camera count as one.
+    """
 
     min_sharpness: NonNegativeFloat = 0
+    """Withholds the frames whose `sharpness` in samples.csv, the variance of the Laplacian, is
+    lower than this."""
+
     stride: PositiveInt = 1
+    """Keeps every n-th frame of each tracklet."""
+
     cap: PositiveInt | None = None
+    """Keeps at most this many frames of each tracklet after `stride`, spread evenly over it. By
+    default there is no limit."""
 
 
 class Identities(Protocol):
-    """With `hold_out: cameras`, fold `c1` learns from the training people on the other cameras.
+    """Divide the people first, alike for every fold, and then optionally hold out a domain.
 
-    It then asks for the test people as c1 saw them, in a gallery from all cameras.
+    With `hold_out: cameras`, fold `c1` learns from the training people on the other cameras. Its
+    queries are the test people as c1 saw them, and its gallery comes from all cameras.
     """
 
     unit: ClassVar[str] = "query"
 
     protocol: Literal["identities"] = "identities"
+    """For re-identification: divides whole people between the parts, alike for every fold. Unless
+    the source names its queries, one tracklet or image of each person and camera becomes a query,
+    as long as a match is left on another camera."""
+
     test: Share | Literal["source"] = 0.5
+    """The share to test on, in whole people, or `source` for the samples whose `split` is `query`,
+    `gallery` or `test`."""
+
     validation: Share = 0.1
+    """The share of the other people to validate on, with queries and a gallery of their own."""
+
     hold_out: Literal["cameras", "datasets"] | None = None
+    """With `cameras`, each fold never trains on one camera, and takes its queries only from that
+    camera and its gallery from all. With `datasets`, each fold tests on one dataset's test people,
+    and trains on the other datasets' training people. By default there is a single fold."""
+
     test_domains: Names | None = None
+    """The cameras or datasets that `hold_out` makes a fold for. The default is all of them."""
+
     frames: FrameSampling = FrameSampling()
+    """Which frames of each tracklet are used; without tracklets, one person's frames on one camera
+    count as one. The choice is frozen with the split, and leaves a `source` test part whole."""
 
     def domains(self, manifest: Manifest) -> pd.Series:
+        """Return each sample's camera, or its dataset if datasets are held out."""
         cameras = manifest.by_id.domain_id
         if self.hold_out != "datasets":
             return cameras
@@ -53,91 +85,92 @@ class Identities(Protocol):
             )
         return truncate_domains(cameras, 1)
 
-    def _folds(self, pool: SamplePool) -> dict[str, Fold]:
+    def _draw_folds(self, pool: SamplePool) -> dict[str, Fold]:
+        # The class is cleared, since a person lies in one part and cannot be stratified by.
         samples = pool.samples.assign(person=pool.samples.class_name, class_name="")
-        pool = self._with_frames_sampled(replace(pool, samples=samples))
-        ids, is_person = pool.samples.index, pool.samples.person != ""
-        if isinstance(self.test, float):
-            drawn = pool.draw(EVERY_FOLD, "test", self.test, pool.samples[is_person])
-            test = drawn.union(ids[~is_person])
+        pool = self._sample_frames(replace(pool, samples=samples))
+        is_person = pool.samples.person != ""
+        distractors = pool.samples.index[~is_person]
+        if self.test == "source":
+            test = pool.source_part(*TEST_ROLES)
         else:
-            test = own_part(pool, *TEST_ROLES)
-        pool = pool.without(ids[~is_person].difference(test), "a distractor outside the gallery")
+            test_people = pool.draw_part(EVERY_FOLD, "test", self.test, pool.samples[is_person])
+            test = test_people.union(distractors)
+        pool = pool.withhold(distractors.difference(test), "a distractor outside the gallery")
         if self.hold_out is None:
-            return {ONLY_FOLD: self._fold(pool, ONLY_FOLD, test, None)}
-        pool.require_domains("test_domains", self.test_domains or [])
-        domains = sorted(set(self.test_domains or pool.samples.domain))
+            return {ONLY_FOLD: self._draw_fold(pool, ONLY_FOLD, test, None)}
+        pool.require_known_domains("test_domains", self.test_domains or [])
+        domains = sorted(set(self.test_domains or pool.domains))
         return {
-            name: self._fold(pool, name, test, domain)
-            for name, domain in zip(fold_names(domains), domains, strict=True)
+            name: self._draw_fold(pool, name, test, domain)
+            for name, domain in zip(name_folds(domains), domains, strict=True)
         }
 
-    def _with_frames_sampled(self, pool: SamplePool) -> SamplePool:
-        """The download's own test part stays whole."""
-        samples, rule = pool.samples, self.frames
-        frames = samples[~samples.split.isin(TEST_ROLES)] if self.test == "source" else samples
-        if rule.min_sharpness > frames.sharpness.max():
+    def _sample_frames(self, pool: SamplePool) -> SamplePool:
+        """Withhold the frames that `frames` rules out. The download's own test part stays whole."""
+        sampling = self.frames
+        frames = pool.samples
+        if self.test == "source":
+            frames = frames[~frames.split.isin(TEST_ROLES)]
+        if sampling.min_sharpness > frames.sharpness.max():
             raise InputError(
                 f"split.frames.min_sharpness: expected at most {frames.sharpness.max():g}, that of "
-                f"the sharpest frame, found {rule.min_sharpness:g}. Lower it."
+                f"the sharpest frame, found {sampling.min_sharpness:g}. Lower it."
             )
-        pool = pool.without(frames.index[frames.sharpness < rule.min_sharpness], "blurred frame")
-        frames = frames[(frames.sharpness >= rule.min_sharpness) & (frames.person != "")]
-        if rule.stride == 1 and rule.cap is None:
+        blurred = frames.index[frames.sharpness < sampling.min_sharpness]
+        pool = pool.withhold(blurred, "blurred frame")
+        if sampling.stride == 1 and sampling.cap is None:
             return pool
-        frames = frames.loc[sorted(frames.index, key=natural_key)]
-        tracks = frames.groupby(["person", "domain_id", "tracklet"])
-        place, rest = divmod(tracks.cumcount(), rule.stride)
-        length = -(-tracks.person.transform("size") // rule.stride)
-        cap = length.clip(upper=rule.cap)
-        # Spread evenly over the track, not taken from its start.
-        is_kept = (rest == 0) & (place * cap % length < cap)
-        return pool.without(frames.index[~is_kept], "frame not sampled")
 
-    def _fold(self, pool: SamplePool, name: str, test: pd.Index, domain: str | None) -> Fold:
+        frames = frames[(frames.sharpness >= sampling.min_sharpness) & (frames.person != "")]
+        frames = frames.loc[sorted(frames.index, key=natural_key)]
+        tracklets = frames.groupby(["person", "domain_id", "tracklet"])
+        position, offset = divmod(tracklets.cumcount(), sampling.stride)
+        # The frames that the stride leaves of each tracklet: its size over the stride, rounded up.
+        n_strided = (tracklets.person.transform("size") + sampling.stride - 1) // sampling.stride
+        n_kept = n_strided.clip(upper=sampling.cap)
+        # The kept frames are spread evenly over the tracklet, not taken from its start.
+        is_kept = (offset == 0) & (position * n_kept % n_strided < n_kept)
+        return pool.withhold(frames.index[~is_kept], "frame not sampled")
+
+    def _draw_fold(self, pool: SamplePool, name: str, test: pd.Index, domain: str | None) -> Fold:
+        """Return the fold that holds out `domain`, if any. `test` holds all the test people."""
         if domain is not None:
-            inside = pool.samples.index[pool.samples.domain == domain]
-            pool = pool.without(inside.difference(test), "in the held-out domain")
+            in_domain = pool.samples.index[pool.samples.domain == domain]
+            pool = pool.withhold(in_domain.difference(test), "in the held-out domain")
             if self.hold_out == "datasets":
-                pool = pool.without(test.difference(inside), "a test identity of another dataset")
-        fold = pool.fold(name, test.intersection(pool.samples.index), self.validation)
-        fold.held_out = {UNSEEN: [domain]} if domain else {}
-        val, tested = pool.samples.loc[fold.val], pool.samples.loc[fold.test]
-        may_ask = tested.domain == domain if domain else tested.person != ""
-        is_query = (tested.split == QUERY) & (self.test == "source")
-        if is_query.any():
-            # The download's queries are no part of its gallery.
-            spare = tested.index[is_query & ~may_ask]
-            fold.test = tested.index.difference(spare).tolist()
-            fold.withheld |= dict.fromkeys(spare, "a query of another fold")
-        fold.queries = {
-            "val": self._queries(val, val.person != ""),
-            "test": tested.index[is_query & may_ask].tolist() or self._queries(tested, may_ask),
-        }
-        for part in (part for part, ids in fold.queries.items() if not ids and fold.parts[part]):
-            raise InputError(
-                f"Fold {name}: expected a person on two cameras in the {part} part, found none, so "
-                f"nothing can be asked. Raise split.{'test' if part == 'test' else 'validation'}, "
-                "or check that the domain is the camera."
-            )
+                elsewhere = test.difference(in_domain)
+                pool = pool.withhold(elsewhere, "a test identity of another dataset")
+        fold = pool.build_fold(name, test.intersection(pool.samples.index), self.validation)
+        if domain:
+            fold.held_out = {UNSEEN: [domain]}
+        self._add_queries(fold, pool.samples, domain)
+        _require_queries(name, fold)
         return fold
 
-    def _queries(self, part: pd.DataFrame, may_ask: pd.Series) -> list[str]:
-        """One tracklet, or one image, for each person and camera, with a match left elsewhere."""
-        part = part.assign(may_ask=may_ask)[part.person != ""]
-        track = part.tracklet.where(part.tracklet != "", part.sample_id)
-        tracks = part.groupby(["person", "domain_id", "may_ask", track]).sample_id.agg(list)
-        people: dict[str, dict[str, list[tuple[bool, list[str]]]]] = {}
-        for key in sorted(tracks.index, key=lambda key: hash_value([self.seed, *map(str, key)])):
-            people.setdefault(key[0], {}).setdefault(key[1], []).append((key[2], tracks[key]))
-        queries = []
-        for cameras in people.values():
-            asked: list[str] = []
-            for camera, own in sorted(cameras.items(), key=lambda item: len(item[1]) == 1):
-                (is_able, frames), *rest = own
-                left = {c for c, each in cameras.items() if each and (c != camera or rest)}
-                if is_able and all(left - {c} for c in (*asked, camera)) and (rest or not asked):
-                    asked.append(camera)
-                    queries += frames
-                    cameras[camera] = rest
-        return sorted(queries)
+    def _add_queries(self, fold: Fold, samples: pd.DataFrame, domain: str | None) -> None:
+        """Set the fold's queries: the download's own if it names any, and drawn ones otherwise."""
+        val = samples.loc[fold.val]
+        test = samples.loc[fold.test]
+        may_be_query = (test.domain == domain) if domain else (test.person != "")
+        is_source_query = (test.split == QUERY) & (self.test == "source")
+        if is_source_query.any():
+            # The download's queries are no part of its gallery, even where they are not asked.
+            unused = test.index[is_source_query & ~may_be_query]
+            fold.test = test.index.difference(unused).tolist()
+            fold.withheld |= dict.fromkeys(unused, "a query of another fold")
+        source_queries = test.index[is_source_query & may_be_query].tolist()
+        fold.queries = {
+            "val": draw_queries(val, val.person != "", self.seed),
+            "test": source_queries or draw_queries(test, may_be_query, self.seed),
+        }
+
+
+def _require_queries(name: str, fold: Fold) -> None:
+    for part, queries in fold.queries.items():
+        if fold.parts[part] and not queries:
+            key = "test" if part == "test" else "validation"
+            raise InputError(
+                f"Fold {name}: expected a person on two cameras in the {part} part, found none, so "
+                f"nothing can be asked. Raise split.{key}, or check that the domain is the camera."
+            )

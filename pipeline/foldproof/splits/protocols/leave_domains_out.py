@@ -1,6 +1,5 @@
-"""`leave-domains-out`: each fold tests on domains that it never trains on."""
+"""The `leave-domains-out` protocol: each fold tests on domains that it never trains on."""
 
-import re
 from itertools import combinations
 from typing import Literal
 
@@ -8,64 +7,60 @@ from pydantic import Field
 
 from foldproof.splits.model import Fold
 from foldproof.splits.protocols.base import Protocol
+from foldproof.splits.protocols.fold_names import name_folds
 from foldproof.splits.protocols.pool import SamplePool
-from foldproof.utils.errors import InputError
 from foldproof.utils.settings import Names, Share
-from foldproof.utils.text import format_count, format_list
-
-_UNSAFE_IN_FOLDER_NAMES = re.compile(r'[/\\:*?"<>|\x00-\x1f]|^\.')
 
 
 class LeaveDomainsOut(Protocol):
-    """With domains a, b and c, fold `a` tests on all of a and learns from b and c.
+    """Test on each domain in turn, and learn from the others, which are the source domains.
 
-    Validation is a share of each source domain, or with `domain` the next source domain by name.
+    With domains a, b and c, fold `a` tests on all of a and learns from b and c.
     """
 
     protocol: Literal["leave-domains-out"] = "leave-domains-out"
-    held_out: int = Field(1, ge=1, le=2)
-    test_domains: Names | None = None
-    validation: Share | Literal["domain"] = 0.2
+    """Tests on each whole domain in turn, and learns from the others, the source domains. A fold is
+    named after the domain that it tests on."""
 
-    def _folds(self, pool: SamplePool) -> dict[str, Fold]:
-        domains = sorted(pool.samples.domain.unique())
-        require_several(self.protocol, domains, self.held_out + 1 + (self.validation == "domain"))
-        pool.require_domains("test_domains", self.test_domains or [])
-        choices = list(combinations(sorted(set(self.test_domains or domains)), self.held_out))
-        names = fold_names(["+".join(tested) for tested in choices])
+    held_out: int = Field(1, ge=1, le=2)
+    """How many domains each fold tests on. With 2, every pair gets a fold, such as `a+b`."""
+
+    test_domains: Names | None = None
+    """The domains to test on. The default is all of them."""
+
+    validation: Share | Literal["domain"] = 0.2
+    """The share of each source domain to validate on, in whole groups and stratified by class. With
+    `domain`, it is one whole source domain: the next by name after the test domain."""
+
+    def _draw_folds(self, pool: SamplePool) -> dict[str, Fold]:
+        min_sources = 2 if self.validation == "domain" else 1
+        pool.require_domain_count(self.protocol, self.held_out + min_sources)
+        pool.require_known_domains("test_domains", self.test_domains or [])
+        targets = sorted(set(self.test_domains or pool.domains))
+        target_sets = list(combinations(targets, self.held_out))
+        names = name_folds(["+".join(tested) for tested in target_sets])
         return {
-            name: self._fold(pool, name, list(tested), domains)
-            for name, tested in zip(names, choices, strict=True)
+            name: self._draw_fold(pool, name, list(tested))
+            for name, tested in zip(names, target_sets, strict=True)
         }
 
-    def _fold(self, pool: SamplePool, name: str, tested: list[str], domains: list[str]) -> Fold:
-        ids, domain = pool.samples.index, pool.samples.domain
-        held_out = {"test": tested}
+    def _draw_fold(self, pool: SamplePool, name: str, tested: list[str]) -> Fold:
+        samples = pool.samples
+        test = samples.index[samples.domain.isin(tested)]
         if self.validation == "domain":
-            sources = [source for source in domains if source not in tested]
-            before = [fold.held_out["val"][0] for fold in pool.earlier_folds(name)]
-            following = [source for source in sources if source > tested[-1]]
-            held_out["val"] = [next(d for d in before[-1:] + following + sources if d in sources)]
-        val = ids[domain.isin(held_out["val"])] if "val" in held_out else self.validation
-        fold = pool.fold(name, ids[domain.isin(tested)], val)
-        fold.held_out = held_out
+            val_domain = _validation_domain(pool, name, tested)
+            fold = pool.build_fold(name, test, samples.index[samples.domain == val_domain])
+            fold.held_out = {"test": tested, "val": [val_domain]}
+        else:
+            fold = pool.build_fold(name, test, self.validation)
+            fold.held_out = {"test": tested}
         return fold
 
 
-def require_several(protocol: str, domains: list[str], needed: int) -> None:
-    if len(domains) < needed:
-        raise InputError(
-            f"{protocol}: expected at least {needed} domains, found "
-            f"{format_count(len(domains), 'domain')} ({format_list(domains)}). Declare domains on the "
-            "dataset's source, or use `protocol: k-fold`."
-        )
-
-
-def fold_names(domains: list[str]) -> list[str]:
-    names = [_UNSAFE_IN_FOLDER_NAMES.sub("_", domain) for domain in domains]
-    if not names or len({name.casefold() for name in names}) < len(names):
-        raise InputError(
-            f"Expected folds with distinct names, found {format_list(names, 20) or 'none'}. Rename a "
-            "domain, or change split.test_domains."
-        )
-    return names
+def _validation_domain(pool: SamplePool, fold_name: str, tested: list[str]) -> str:
+    """Return the previous version's choice, or else the next source by name, wrapping around."""
+    sources = [domain for domain in pool.domains if domain not in tested]
+    earlier_choices = [fold.held_out["val"][0] for fold in pool.earlier_folds(fold_name)]
+    if earlier_choices and earlier_choices[-1] in sources:
+        return earlier_choices[-1]
+    return next((domain for domain in sources if domain > tested[-1]), sources[0])

@@ -1,4 +1,7 @@
-"""The ways of choosing a list of episodes: ours, and those of two papers' public code."""
+"""Samplers of few-shot episodes: foldproof's own, and those of two papers' public code.
+
+Each yields episodes without end. Classes and samples are positions, as in `Candidates`.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,45 +13,57 @@ from foldproof.data.episodes import Candidates, Episode
 
 
 @dataclass(frozen=True)
-class Request:
+class EpisodeRequest:
+    """The samples to draw episodes from, and the shape that the episodes must have."""
+
     candidates: Candidates
     shots: int
     ways: int = 1
+    # The share of the queries that do not show the episode's class.
     absent_share: float = 0
 
 
-def uniform(request: Request, random: RandomState) -> Iterator[Episode]:
-    """Every class is asked for equally often, and any image that shows it is as likely."""
+def uniform(request: EpisodeRequest, rng: RandomState) -> Iterator[Episode]:
+    """Ask for every class equally often, with any image that shows it as likely to be the query."""
     classes = range(len(request.candidates.queries))
     while True:
-        for asked in random.permutation(len(classes)).tolist():
-            absent = random.rand() < request.absent_share
+        for target_class in rng.permutation(len(classes)).tolist():
+            is_absent = rng.rand() < request.absent_share
             yield request.candidates.draw(
-                random, asked, request.shots, request.ways, classes, absent
+                rng, target_class, request.shots, request.ways, classes, is_absent
             )
 
 
-def pfenet(request: Request, random: RandomState) -> Iterator[Episode]:
-    """Images in turn. One large object admits an image; any of its classes may then be asked."""
+def pfenet(request: EpisodeRequest, rng: RandomState) -> Iterator[Episode]:
+    """Take the images in turn as queries, and ask for a random class of each, as PFENet does.
+
+    One large object admits an image. Any of its classes may then be asked for, however small.
+    """
     candidates = request.candidates
-    showing = [set(samples) for samples in candidates.showing]
+    samples_by_class = [set(samples) for samples in candidates.showing]
     for query in cycle(sorted(set().union(*candidates.queries))):
-        present = [number for number, samples in enumerate(showing) if query in samples]
-        asked = present[random.randint(len(present))]
-        if episode := candidates.around(random, query, [asked], request.shots):
+        shown = [number for number, samples in enumerate(samples_by_class) if query in samples]
+        target_class = shown[rng.randint(len(shown))]
+        if episode := candidates.around(rng, query, [target_class], request.shots):
             yield episode
 
 
-def hsnet(request: Request, random: RandomState) -> Iterator[Episode]:
-    """Pairs of image and class in turn. Each support is drawn anew, so one may come twice."""
+def hsnet(request: EpisodeRequest, rng: RandomState) -> Iterator[Episode]:
+    """Take the pairs of query and class in turn, as HSNet does.
+
+    Each support is drawn independently, so one may come twice.
+    """
     candidates = request.candidates
-    pairs = [(query, number) for number, each in enumerate(candidates.queries) for query in each]
-    for query, asked in cycle(sorted(pairs)):
-        draws = [candidates.around(random, query, [asked], 1) for _ in range(request.shots)]
-        yield Episode([asked], query, [[draw.supports[0][0] for draw in draws if draw]])
+    pairs = [
+        (query, number) for number, queries in enumerate(candidates.queries) for query in queries
+    ]
+    for query, target_class in cycle(sorted(pairs)):
+        one_shots = [candidates.around(rng, query, [target_class], 1) for _ in range(request.shots)]
+        supports = [episode.supports[0][0] for episode in one_shots if episode]
+        yield Episode([target_class], query, [supports])
 
 
-SAMPLERS: dict[str, Callable[[Request, RandomState], Iterator[Episode]]] = {
+SAMPLERS: dict[str, Callable[[EpisodeRequest, RandomState], Iterator[Episode]]] = {
     "uniform": uniform,
     "pfenet": pfenet,
     "hsnet": hsnet,
