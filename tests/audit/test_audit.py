@@ -1,3 +1,5 @@
+"""`foldproof audit` finds each kind of leak in a folder, and leaves the data untouched."""
+
 import json
 import shutil
 import sys
@@ -19,12 +21,13 @@ def data(work):
 
 
 def audit(work, *arguments, status=0, **lists):
+    """Audit data/ with a list file for each part in `lists`, and return the samples by code."""
     for part, lines in lists.items():
         arguments += (f"--{part}", write(work.root / f"{part}.txt", "\n".join(lines)))
     work.command("audit", "data", *arguments, status=status)
     findings = json.loads((work.root / "foldproof-audit/findings.json").read_text())["findings"]
-    assert all(each["advice"] and each["count"] for each in findings)
-    return {each["code"]: each["samples"] for each in findings}
+    assert all(finding["advice"] and finding["count"] for finding in findings)
+    return {finding["code"]: finding["samples"] for finding in findings}
 
 
 def test_a_sound_split_passes_and_the_data_is_untouched(work, data):
@@ -58,8 +61,8 @@ def test_unlisted_files_and_no_validation_only_warn(work, data):
 
 def test_declared_groups_are_checked(work, data):
     groups = write(work.root / "g.csv", f"file;patient\n{TRAIN[0]};7\n{TEST[0]};7\n")
-    found = audit(work, "--groups", groups, status=1, train=TRAIN, val=VAL, test=TEST)
-    assert found["group-across-parts"] == [TRAIN[0], TEST[0]]
+    findings = audit(work, "--groups", groups, status=1, train=TRAIN, val=VAL, test=TEST)
+    assert findings["group-across-parts"] == [TRAIN[0], TEST[0]]
 
 
 def test_one_table_can_hold_every_part(work, data):
@@ -84,10 +87,10 @@ def test_part_folders_are_recognised_and_their_copies_found(work):
 
 
 def test_a_part_may_lie_outside_the_folder(work, data):
-    draw(work.root / "held", "1.png")
-    shutil.copy(data / FILES[0], work.root / "held/2.png")
-    found = audit(work, "--train", "data", "--test", "held", status=1)
-    assert found["copy-across-parts"] == [f"data/{FILES[0]}", "held/2.png"]
+    draw(work.root / "outside", "1.png")
+    shutil.copy(data / FILES[0], work.root / "outside/2.png")
+    findings = audit(work, "--train", "data", "--test", "outside", status=1)
+    assert findings["copy-across-parts"] == [f"data/{FILES[0]}", "outside/2.png"]
 
 
 def test_labels_can_come_from_the_lists(work):
@@ -100,12 +103,13 @@ def test_labels_can_come_from_the_lists(work):
 )
 def test_frames_of_one_video_are_caught_and_masks_set_aside(work, folder, line):
     frames = [image for video in range(4) for image in film(video)]
-    ImageDraw.Draw(mask := Image.new("L", (150, 150))).ellipse((30, 30, 90, 90), 255)
+    mask = Image.new("L", (150, 150))
+    ImageDraw.Draw(mask).ellipse((30, 30, 90, 90), 255)
     for number, image in enumerate(frames):
         save(work.root / "data", {f"frames/{number}.png": image, f"{folder}/{number}.png": mask})
     lines = [line.format(n=n) for n in range(80)]
-    found = audit(work, status=1, train=lines[:30], val=lines[60:], test=lines[30:60])
-    assert found == {"sequence-across-parts": [f"frames/{n}.png" for n in range(20, 40)]}
+    findings = audit(work, status=1, train=lines[:30], val=lines[60:], test=lines[30:60])
+    assert findings == {"sequence-across-parts": [f"frames/{n}.png" for n in range(20, 40)]}
 
 
 def test_a_class_called_mask_is_no_mask(work):

@@ -33,44 +33,32 @@ from foldproof.utils.arrays import to_bytes
 from foldproof.utils.errors import FoldproofError, UnreadableError
 from helpers import REPOSITORY, picture
 
-WORDS = [
-    "",
-    '"',
-    "\n",
-    "\r",
-    "\t",
-    ",",
-    ";",
-    "\0",
-    "-1",
-    "0",
-    "1e999",
-    "nan",
-    "null",
-    "[]",
-    "{}",
-    "²",
-]
-WORDS += ["9" * 30, "{", "*", ":", "\ufeff", "<", "[[1]]", "true", "0.5", '"x"', "\udcff"]
+# Text that parsers tend to trip over.
+PUNCTUATION = ['"', "\n", "\r", "\t", ",", ";", "{", "*", ":", "<"]
+NUMBERS = ["-1", "0", "0.5", "1e999", "nan", "²", "9" * 30]
+JSON_VALUES = ["null", "true", "[]", "{}", "[[1]]", '"x"']
+AWKWARD_TOKENS = ["", "\0", "\ufeff", "\udcff", *PUNCTUATION, *NUMBERS, *JSON_VALUES]
+# Only so many first tokens of a file are changed.
+MAX_TOKENS = 400
 
 
-def coco(path):
-    if found := read_coco(path):
-        for image in found.images:
-            coco_boxes(image, found.categories, path)
-            painted(
-                Shapes(image.size, [(1, each.get("segmentation")) for each in image.objects]),
-                (9, 9),
-            )
-    return found
+def read_coco_boxes_and_masks(path):
+    coco = read_coco(path)
+    if coco:
+        for image in coco.images:
+            coco_boxes(image, coco.categories, path)
+            objects = [(1, coco_object.get("segmentation")) for coco_object in image.objects]
+            painted(Shapes(image.size, objects), (9, 9))
+    return coco
 
 
-def recording(path):
+def read_signal(path):
     return read_recording(path, path.read_bytes(), None)
 
 
-def saved(write):
-    write(buffer := io.BytesIO())
+def bytes_written_by(write):
+    buffer = io.BytesIO()
+    write(buffer)
     return buffer.getvalue()
 
 
@@ -87,7 +75,8 @@ COCO = {
     ],
 }
 PARAMS = (REPOSITORY / "params.yaml").read_text().partition("  demo-masks:")[0]
-PNG = saved(lambda file: picture(0, size=(8, 8)).save(file, "PNG"))
+PNG = bytes_written_by(lambda file: picture(0, size=(8, 8)).save(file, "PNG"))
+# For each file name, a valid content and the function that reads it.
 READERS = {
     "table.csv": ('Title\nid;class\n1;"a;b"\n2;c\n', lambda path: read_table(path, {"id": ["id"]})),
     "bare.tsv": (
@@ -115,13 +104,13 @@ READERS = {
         "path,class,x,y,w,h\n1.png,a,1,2,3,4\n2.png,,,,,\n",
         lambda path: read_box_table(path, BoxConvention(form="xywh", units="pixels")),
     ),
-    "coco.json": (json.dumps(COCO), coco),
-    "wide.csv": ("time,x,y\n0,1,2\n0.5,2,\n1,3,4\n", recording),
-    "long.csv": ("t,channel,value\n0,x,1\n1,x,2\n0,y,1\n2,y,3\n", recording),
-    "array.npy": (to_bytes(np.ones((5, 2))), recording),
+    "coco.json": (json.dumps(COCO), read_coco_boxes_and_masks),
+    "wide.csv": ("time,x,y\n0,1,2\n0.5,2,\n1,3,4\n", read_signal),
+    "long.csv": ("t,channel,value\n0,x,1\n1,x,2\n0,y,1\n2,y,3\n", read_signal),
+    "array.npy": (to_bytes(np.ones((5, 2))), read_signal),
     "sound.wav": (
-        saved(lambda file: soundfile.write(file, np.zeros(9), 8000, format="WAV")),
-        recording,
+        bytes_written_by(lambda file: soundfile.write(file, np.zeros(9), 8000, format="WAV")),
+        read_signal,
     ),
     "scan.nii": (nibabel.Nifti1Image(np.ones((2, 2, 2), "f4"), np.eye(4)).to_bytes(), read_volume),
     "image.png": (PNG, lambda path: decode(path.read_bytes())),
@@ -137,20 +126,26 @@ READERS = {
 
 @pytest.mark.parametrize("name", READERS)
 def test_no_change_to_a_file_crashes_its_reader(tmp_path, name):
-    (good, read), path = READERS[name], tmp_path / name
-    good = good.encode() if isinstance(good, str) else good
-    path.write_bytes(good)
+    content, read = READERS[name]
+    if isinstance(content, str):
+        content = content.encode()
+    path = tmp_path / name
+    path.write_bytes(content)
     assert read(path)
-    pieces = re.findall(rb"[\w.]+|.", good, re.DOTALL)
-    words = st.sampled_from([word.encode(errors="surrogateescape") for word in WORDS])
-    edits = st.tuples(st.integers(0, min(len(pieces), 400) - 1), words | st.binary(max_size=3))
+
+    tokens = re.findall(rb"[\w.]+|.", content, re.DOTALL)
+    positions = st.integers(0, min(len(tokens), MAX_TOKENS) - 1)
+    awkward = st.sampled_from([token.encode(errors="surrogateescape") for token in AWKWARD_TOKENS])
+    replacements = awkward | st.binary(max_size=3)
 
     @settings(max_examples=settings().max_examples * 2)
-    @given(st.lists(edits, min_size=1, max_size=3))
-    def check(changes):
-        changed = dict(enumerate(pieces)) | dict(changes)
-        path.write_bytes(b"".join(changed.values()))
+    @given(st.lists(st.tuples(positions, replacements), min_size=1, max_size=3))
+    def read_with_edits(edits):
+        edited = tokens.copy()
+        for position, replacement in edits:
+            edited[position] = replacement
+        path.write_bytes(b"".join(edited))
         with suppress(FoldproofError, UnreadableError):
             read(path)
 
-    check()
+    read_with_edits()

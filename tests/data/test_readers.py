@@ -1,3 +1,5 @@
+"""Tables and lists read alike however they were saved, and unclear ones are refused."""
+
 import pandas as pd
 import pytest
 
@@ -77,7 +79,7 @@ def test_a_list_never_guesses(tmp_path):
     assert listed.missing == {2: "b/dog/1.png", 3: "7", 4: "007.jpg"}
 
 
-def test_our_tables_hold_no_formula_and_read_back_unchanged(tmp_path):
+def test_written_tables_hold_no_formula_and_read_back_unchanged(tmp_path):
     ids = ["=1+1", "@x", "-cmd", "'quoted", "-1", "007", "NA", "", 'a,"b"\nc']
     write_csv(tmp_path / "t.csv", pd.DataFrame({"id": ids, "n": range(len(ids))}))
     as_opened = pd.read_csv(tmp_path / "t.csv", dtype=str, na_filter=False).id.tolist()

@@ -1,1 +1,1 @@
-"""`foldproof audit`: the pipeline's manifest and checks, for any folder and any existing split."""
+"""`foldproof audit`, which runs the pipeline's checks on any folder and its existing split."""

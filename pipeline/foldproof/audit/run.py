@@ -1,4 +1,4 @@
-"""From a folder and a split to findings, tables and a report."""
+"""Run an audit: read the data and its split, check both, and report the findings."""
 
 import os
 import tempfile
@@ -6,16 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from foldproof.audit.folder import walk_all
-from foldproof.audit.given import GivenSplit, read_given_split
-from foldproof.audit.reading import Layout, Parts, Read, read_samples
+from foldproof.audit.given_split import GivenSplit, PartPaths, read_given_split
+from foldproof.audit.output import (
+    REPORT_FILE,
+    choose_output_folder,
+    keep_out_of_git,
+    write_findings,
+    write_tables,
+)
+from foldproof.audit.reading import Layout, Reading, read_samples, walk_folders
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.manifest.build import build_manifest
 from foldproof.data.manifest.convert import converted
 from foldproof.data.manifest.curated import Curated
 from foldproof.data.manifest.labelling import label_entries
+from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.tables import Manifest
-from foldproof.data.modalities import detect_modality
 from foldproof.data.readers.ids import TABLE_SUFFIXES
 from foldproof.reports.page import ReportContent, render_page
 from foldproof.reports.summary import describe_labels, describe_links, verdict
@@ -23,23 +29,28 @@ from foldproof.splits.checks.dataset import check_dataset
 from foldproof.splits.checks.findings import Finding
 from foldproof.splits.checks.leaks import check_folds, not_checked
 from foldproof.splits.model import Fold
-from foldproof.utils.csv_files import write_csv
 from foldproof.utils.errors import CheckError, InputError
-from foldproof.utils.files import ignore_in_git, read_text, write_json, write_text
+from foldproof.utils.files import write_text
 from foldproof.utils.parts import PART_NAMES, TEST_ROLES, Part
 from foldproof.utils.store import user_store
-from foldproof.utils.text import format_count, format_list
+from foldproof.utils.text import format_count
 
 DEFAULT_OUT = Path("foldproof-audit")
-_OUTPUTS = ("findings.json", "links.csv", "samples.csv", "report.html")
-_FOLD = "given"
-_TABLES = (*TABLE_SUFFIXES, ".txt")
+# What the report calls the one fold that the user's split makes.
+_FOLD_NAME = "given"
+# A file that is named as the data must be a table, which may also be saved as text.
+_DATA_FILE_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 
 
 @dataclass(frozen=True)
 class Request:
+    """The arguments of `foldproof audit`."""
+
+    # The data: a folder or a table.
     path: Path
+    # For each part, its folders, list files or tables.
     parts: Mapping[Part, Sequence[Path]]
+    # The user's tables of group ids, and of verdicts on near-copies.
     groups: Path | None = None
     pairs: Path | None = None
     layout: Layout = Layout()  # noqa: RUF009 - a tuple
@@ -49,116 +60,86 @@ class Request:
 
 
 def audit(request: Request) -> None:
-    parts: dict[str, list[Path]] = {
-        part: [_absolute(p) for p in paths] for part, paths in request.parts.items() if paths
-    }
-    path, named = _absolute(request.path), [p for paths in parts.values() for p in paths]
-    if not path.is_dir() and not (path.is_file() and path.name.lower().endswith(_TABLES)):
+    """Check the data, write the report and print a summary. Raise `CheckError` on any error."""
+    path = _absolute(request.path)
+    is_table = path.is_file() and path.name.lower().endswith(_DATA_FILE_SUFFIXES)
+    if not path.is_dir() and not is_table:
         raise InputError(
             f"Expected a folder or a table at {request.path}, found none. Check the path."
         )
-    folders = [place for place in (path, *named) if place.is_dir()]
-    out = _output_folder(request.out, folders)
-    raw = walk_all(folders if path.is_dir() else [path.parent, *folders])
-    read = read_samples(raw, request.layout, parts, _tables(raw, path, named))
-    with tempfile.TemporaryDirectory() as scratch:
-        manifest, given = _examine(request, raw, read, parts, Path(scratch))
-        folds = {_FOLD: given.fold(manifest)} if given.parts else {}
-        findings = _findings(manifest, given, folds)
-        gaps = not_checked(manifest) + ["no split was given"] * (not folds)
-        title = f"Audit of {path.name}"
-        page = render_page(
-            ReportContent(title, raw.root, Path(scratch), manifest, folds, findings, gaps)
-        )
+    part_paths: PartPaths = {
+        part: list(map(_absolute, paths)) for part, paths in request.parts.items() if paths
+    }
+    locations = [path, *(location for paths in part_paths.values() for location in paths)]
+    folders = [location for location in locations if location.is_dir()]
+    out = choose_output_folder(request.out, DEFAULT_OUT, folders)
+    raw = walk_folders([path.parent, *folders] if is_table else folders)
+    reading = read_samples(raw, path, request.layout, part_paths)
 
-    # The report shows pictures, and the tables name every file.
-    if not out.exists():
-        ignore_in_git(out)
-    elif request.is_private:
-        ignore_in_git(out, _OUTPUTS)
+    with tempfile.TemporaryDirectory() as scratch_name:
+        scratch = Path(scratch_name)
+        labels = _label_and_convert(request, reading, raw, scratch)
+        split = reading.split or _read_split_of_labels(labels, raw, part_paths)
+        manifest = build_manifest(labels, reading.settings, raw.root, scratch, user_store())
+        folds = {_FOLD_NAME: split.to_fold(manifest)} if split.parts else {}
+        findings = _run_checks(manifest, split, folds)
+        gaps = not_checked(manifest)
+        if not folds:
+            gaps = [*gaps, "no split was given"]
+        title = f"Audit of {path.name}"
+        page = render_page(ReportContent(title, raw.root, scratch, manifest, folds, findings, gaps))
+
+    keep_out_of_git(out, request.is_private)
     # Written first, since it marks the folder as an audit's.
-    content = {"audit": request.path.name, "not_checked": gaps}
-    write_json(out / "findings.json", content | {"findings": [each.to_json() for each in findings]})
-    _write_tables(out, manifest, given)
-    write_text(out / "report.html", page)
+    write_findings(out, request.path.name, findings, gaps)
+    write_tables(out, manifest, split)
+    write_text(out / REPORT_FILE, page)
 
     for fold in folds.values():
         print("Split: " + "  ".join(f"{part} {len(ids):,}" for part, ids in fold.parts.items()))
     print(*describe_links(manifest), *findings, sep="\n")
-    closing = f"{verdict(findings, bool(folds), gaps)}\nReport: {out / 'report.html'}"
+    conclusion = f"{verdict(findings, bool(folds), gaps)}\nReport: {out / REPORT_FILE}"
     if any(finding.severity == "error" for finding in findings):
-        raise CheckError(closing)
-    print(closing)
+        raise CheckError(conclusion)
+    print(conclusion)
 
 
-def _tables(raw: RawFolder, path: Path, named: list[Path]) -> list[str]:
-    """Where there is nothing else to list, the parts' files are tables of samples."""
-    if path.is_dir() and detect_modality(raw.files):
-        return []
-    tables = [p for p in named if p.name.lower().endswith(TABLE_SUFFIXES) and raw.root in p.parents]
-    tables = tables if path.is_dir() else [path]
-    return list({table.relative_to(raw.root).as_posix(): None for table in tables})
-
-
-def _examine(
-    request: Request, raw: RawFolder, read: Read, parts: Parts, scratch: Path
-) -> tuple[Manifest, GivenSplit]:
+def _label_and_convert(
+    request: Request, reading: Reading, raw: RawFolder, scratch: Path
+) -> LabelledSamples:
+    """Give the samples their classes and groups, print those, and convert their annotations."""
     curated = Curated(groups=request.groups, pairs=request.pairs)
-    labels = label_entries(read.settings, read.found, raw, curated)
-    print(describe_labels(labels), *(f"  {note}" for note in read.notes), sep="\n", flush=True)
-    labels = converted(labels, read.settings, raw.root, scratch)
+    labels = label_entries(reading.settings, reading.sources, raw, curated)
+    print(describe_labels(labels), *(f"  {note}" for note in reading.notes), sep="\n", flush=True)
+    return converted(labels, reading.settings, raw.root, scratch)
+
+
+def _read_split_of_labels(
+    labels: LabelledSamples, raw: RawFolder, part_paths: PartPaths
+) -> GivenSplit:
+    """Read the split of samples whose sources may declare a part for each."""
     samples = labels.samples.set_index("sample_id")
-    names = PART_NAMES | dict.fromkeys(TEST_ROLES, "test")
-    paths, own = samples.rel_path.to_dict(), samples.split.map(names).dropna().to_dict()
-    given = read.given or read_given_split(raw.root, paths, parts, own)
-    return build_manifest(labels, read.settings, raw.root, scratch, user_store()), given
+    part_by_name = PART_NAMES | dict.fromkeys(TEST_ROLES, "test")
+    declared_parts = samples.split.map(part_by_name).dropna().to_dict()
+    return read_given_split(raw.root, samples.rel_path.to_dict(), part_paths, declared_parts)
 
 
-def _findings(manifest: Manifest, given: GivenSplit, folds: Mapping[str, Fold]) -> list[Finding]:
+def _run_checks(manifest: Manifest, split: GivenSplit, folds: Mapping[str, Fold]) -> list[Finding]:
+    """Return the findings on the split and on the dataset, errors first."""
     # A sample without a label, or with a faulty one, can leak like any other.
-    everything = replace(manifest, samples=manifest.samples.assign(excluded=""))
-    findings = [replace(each, folds=[]) for each in check_folds(everything, folds)]
-    if folds and "val" not in given.parts:
-        findings = [each for each in findings if each.message != "the val part is empty"]
+    all_included = replace(manifest, samples=manifest.samples.assign(excluded=""))
+    # There is only one fold, so findings need not name it.
+    findings = [replace(finding, folds=[]) for finding in check_folds(all_included, folds)]
+    if folds and "val" not in split.parts:
+        findings = [finding for finding in findings if finding.message != "the val part is empty"]
         findings.append(Finding.of("no-validation-part", "no validation part was given"))
-    if given.ambiguous:
-        problem = f"{format_count(len(given.ambiguous), 'line')} fitting several files"
-        findings.append(Finding.of("ambiguous-line", problem, given.ambiguous))
-    findings += [each for each in check_dataset(manifest) if each.code != "missing-class"]
-    return sorted(findings, key=lambda each: each.severity != "error")
-
-
-def _write_tables(out: Path, manifest: Manifest, given: GivenSplit) -> None:
-    samples = manifest.by_id
-    membership = [samples.index.isin(ids) for ids in given.parts.values()]
-    parts = [
-        ";".join(part for part, member in zip(given.parts, membership, strict=True) if member[row])
-        for row in range(len(samples))
-    ]
-    table = manifest.samples_table().assign(split=parts, class_name=samples.class_name.to_numpy())
-    write_csv(out / "samples.csv", table)
-    write_csv(out / "links.csv", manifest.links)
+    if split.ambiguous:
+        message = f"{format_count(len(split.ambiguous), 'line')} fitting several files"
+        findings.append(Finding.of("ambiguous-line", message, split.ambiguous))
+    findings += [finding for finding in check_dataset(manifest) if finding.code != "missing-class"]
+    return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
 def _absolute(path: Path) -> Path:
-    """Without following links, which would move a linked part folder out of its dataset."""
+    """Make a path absolute. Following links would move a linked part folder out of its dataset."""
     return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def _output_folder(chosen: Path | None, folders: Sequence[Path]) -> Path:
-    out = chosen or DEFAULT_OUT
-    place = out.resolve()
-    if inside := [f for f in folders if f.resolve() == place or f.resolve() in place.parents]:
-        if chosen is None:
-            return Path(tempfile.mkdtemp(prefix=f"{DEFAULT_OUT}-"))
-        raise InputError(
-            f"--out: expected a folder outside the data, found {out} inside {inside[0]}. "
-            "Choose another: the data is never written to."
-        )
-    present, marker = [name for name in _OUTPUTS if (out / name).exists()], out / "findings.json"
-    if present and not (marker.exists() and '\n  "audit": ' in read_text(marker)):
-        raise InputError(
-            f"{out}: expected an earlier audit or none of its file names, found "
-            f"{format_list(present)}. Choose another folder with --out."
-        )
-    return out

@@ -1,6 +1,8 @@
-"""Drawing episodes, the same way for a frozen split and for training.
+"""Draw few-shot episodes, in the same way for a frozen split and for training.
 
-Samples are positions in one part of a fold, and classes are positions in that part's classes.
+An N-way K-shot episode is one query sample to predict, and K labelled support samples for each of
+N classes. Here a sample is an index into one part of a fold, and a class is an index into that
+part's classes.
 """
 
 from collections.abc import Sequence
@@ -11,37 +13,50 @@ import numpy as np
 
 from foldproof.utils.errors import InputError
 
-_MOST_TRIES = 1000
+_MAX_TRIES = 1000
 
 
 class Episode(NamedTuple):
-    """`supports` has a list for each of `classes`."""
+    """One query, and a list of supports for each of `classes`."""
 
     classes: list[int]
     query: int
     supports: list[list[int]]
 
     def with_shots(self, shots: int) -> Episode:
-        return self._replace(supports=[each[:shots] for each in self.supports])
+        """Return the episode with only the first `shots` supports of each class."""
+        return self._replace(supports=[samples[:shots] for samples in self.supports])
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """For each class: the samples that show it, and those that may be its query or its support."""
+    """The samples of one part from which episodes are drawn."""
 
+    # For each class, the samples that show it at all.
     showing: list[list[int]]
+    # For each class, the samples that show enough of it to be its query, or its support.
     queries: list[list[int]]
     supports: list[list[int]]
+    # For each sample, its group. No two samples of an episode share one.
     groups: list[int]
 
     def most_shots(self, number: int) -> int:
-        """One group is kept back, so that even the largest object can be a query."""
-        groups = {self.groups[sample] for sample in self.supports[number]}
-        return len(groups) - 1 if self.queries[number] else -1
+        """Return how many shots the class with index `number` can fill, or -1 without a query."""
+        if not self.queries[number]:
+            return -1
+        support_groups = {self.groups[sample] for sample in self.supports[number]}
+        # One group is kept back, so that even the largest object can be a query.
+        return len(support_groups) - 1
 
-    def able(self, shots: int) -> list[int]:
-        """The classes that can fill an episode."""
-        return [number for number in range(len(self.queries)) if self.most_shots(number) >= shots]
+    def require_able(self, shots: int, ways: int) -> list[int]:
+        """Return the classes that can fill `shots` supports, or raise if fewer than `ways` can."""
+        classes = [index for index in range(len(self.queries)) if self.most_shots(index) >= shots]
+        if len(classes) < ways:
+            raise InputError(
+                f"Expected at least {ways} base classes with {shots + 1} training images from "
+                f"different groups, found {len(classes)}. Add data, or ask for fewer shots."
+            )
+        return classes
 
     def draw(
         self,
@@ -52,46 +67,52 @@ class Candidates:
         among: Sequence[int] = (),
         absent: bool = False,
     ) -> Episode:
-        """An episode whose query shows `asked`, unless `absent`, and none of its other classes."""
-        pool, rivals = self.queries[asked], [number for number in among if number != asked]
+        """Draw an episode for the class `asked`, with `ways - 1` other classes from `among`.
+
+        The query shows none of the other classes. It shows `asked`, unless `absent` is set.
+        """
         if absent:
-            pool = sorted(set(range(len(self.groups))) - set(self.showing[asked]))
-        for _ in range(_MOST_TRIES if pool else 0):
-            query = pool[random.randint(len(pool))]
-            others = [number for number in rivals if ways > 1 and query not in self.showing[number]]
-            if len(others) < ways - 1:
+            query_pool = sorted(set(range(len(self.groups))) - set(self.showing[asked]))
+        else:
+            query_pool = self.queries[asked]
+        other_classes = [index for index in among if index != asked] if ways > 1 else []
+        n_tries = _MAX_TRIES if query_pool else 0
+        for _ in range(n_tries):
+            query = query_pool[random.randint(len(query_pool))]
+            not_in_query = [index for index in other_classes if query not in self.showing[index]]
+            if len(not_in_query) < ways - 1:
                 continue
-            classes = random.permutation([asked, *random.permutation(others)[: ways - 1]])
-            if episode := self.around(random, query, classes.astype(int).tolist(), shots):
+            distractors = random.permutation(not_in_query)[: ways - 1]
+            classes = random.permutation([asked, *distractors]).astype(int).tolist()
+            if episode := self.around(random, query, classes, shots):
                 return episode
         raise InputError(
             f"Expected images for {ways}-way {shots}-shot episodes, found no query with enough "
-            f"supports from other groups in {_MOST_TRIES:,} tries. Lower split.ways, split.shots "
+            f"supports from other groups in {_MAX_TRIES:,} tries. Lower split.ways, split.shots "
             "or split.absent_queries."
         )
 
     def around(
         self, random: np.random.RandomState, query: int, classes: list[int], shots: int
     ) -> Episode | None:
-        """Supports drawn evenly from all that may be one, no two from one group."""
-        taken, supports = {self.groups[query]}, []
-        for number in classes:
+        """Draw supports for a given query, uniformly and each from a group of its own.
+
+        Return None if a class has too few groups left.
+        """
+        used_groups = {self.groups[query]}
+        supports = []
+        for class_index in classes:
+            pool = self.supports[class_index]
             chosen: list[int] = []
-            for at in random.permutation(len(self.supports[number])):
-                if (group := self.groups[sample := self.supports[number][at]]) not in taken:
-                    taken.add(group)
-                    chosen.append(sample)
-                    if len(chosen) == shots:
-                        break
+            for position in random.permutation(len(pool)):
+                sample = pool[position]
+                if self.groups[sample] in used_groups:
+                    continue
+                used_groups.add(self.groups[sample])
+                chosen.append(sample)
+                if len(chosen) == shots:
+                    break
             else:
                 return None
             supports.append(chosen)
         return Episode(classes, query, supports)
-
-    def require_able(self, shots: int, ways: int) -> list[int]:
-        if len(able := self.able(shots)) < ways:
-            raise InputError(
-                f"Expected at least {ways} base classes with {shots + 1} training images from "
-                f"different groups, found {len(able)}. Add data, or ask for fewer shots."
-            )
-        return able

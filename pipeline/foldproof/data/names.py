@@ -1,4 +1,4 @@
-"""When two spellings are one name, and names that any tool accepts."""
+"""Decide when two spellings are one name, and make file names that any tool accepts."""
 
 import re
 from collections import Counter
@@ -8,12 +8,17 @@ from foldproof.data.readers.ids import normalize_unicode, without_suffix
 from foldproof.utils.hashing import hash_value
 from foldproof.utils.text import safe_name
 
-_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_-]+(?=\d)")
+_SEPARATOR_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_-]+(?=\d)")
 _INNER_SEPARATOR = re.compile(r"(?<=\w)[\s_-]+(?=\w)")
+# A longer file name keeps only its end, which is where ids usually differ.
+_MAX_NAME_LENGTH = 100
+_HASH_DIGITS = 8
+# Numbers are padded to this width, so that they sort by value.
+_NUMBER_WIDTH = 20
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case or separators.
+    """Return a key that is equal for names that differ only in case or separators.
 
     >>> name_key("Alarm_Clock") == name_key("alarm clock") == name_key("AlarmClock")
     True
@@ -21,32 +26,36 @@ def name_key(name: str) -> str:
     False
     """
     folded = normalize_unicode(name).strip().casefold()
-    return _INNER_SEPARATOR.sub("", _BETWEEN_DIGITS.sub("\0", folded))
+    # A separator between digits leaves a marker, so that two numbers do not merge.
+    marked = _SEPARATOR_BETWEEN_DIGITS.sub("\0", folded)
+    return _INNER_SEPARATOR.sub("", marked)
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Map each spelling to the most frequent one with the same key."""
+    """Map each spelling to the most frequent one with the same `name_key`."""
     counts = Counter(names)
-    usual: dict[str, str] = {}
+    spelling_by_key: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        usual.setdefault(name_key(name), name)
-    return {name: usual[name_key(name)] for name in counts}
+        spelling_by_key.setdefault(name_key(name), name)
+    return {name: spelling_by_key[name_key(name)] for name in counts}
 
 
 def plain_names(ids: Sequence[str]) -> dict[str, str]:
-    """A distinct file name of letters, digits and dashes for each id.
+    """Return a distinct file name of letters, digits and dashes for each id.
 
     >>> plain_names(["Ground Truth/1.png", "2"])
     {'Ground Truth/1.png': 'Ground-Truth-1', '2': '2'}
     """
-    plain = {
-        id_: re.sub(r"[^A-Za-z0-9]+", "-", without_suffix(id_)).strip("-")[-100:] for id_ in ids
-    }
-    uses = Counter(name.lower() for name in plain.values())
-    return {
-        id_: name if name and uses[name.lower()] == 1 else f"{name or 'id'}-{hash_value(id_)[:8]}"
-        for id_, name in plain.items()
-    }
+    name_by_id = {}
+    for sample_id in ids:
+        name = re.sub(r"[^A-Za-z0-9]+", "-", without_suffix(sample_id)).strip("-")
+        name_by_id[sample_id] = name[-_MAX_NAME_LENGTH:]
+    # Some file systems ignore case.
+    counts = Counter(name.lower() for name in name_by_id.values())
+    for sample_id, name in name_by_id.items():
+        if not name or counts[name.lower()] > 1:
+            name_by_id[sample_id] = f"{name or 'id'}-{hash_value(sample_id)[:_HASH_DIGITS]}"
+    return name_by_id
 
 
 def ordered_folder_names(classes: Sequence[str]) -> list[str]:
@@ -63,10 +72,10 @@ def ordered_folder_names(classes: Sequence[str]) -> list[str]:
     for names in (plain, padded):
         if names == sorted(set(names)):
             return names
-    digits = len(str(len(plain) - 1))
-    return [f"{number:0{digits}}_{name}" for number, name in enumerate(plain)]
+    n_digits = len(str(len(plain) - 1))
+    return [f"{class_id:0{n_digits}}_{name}" for class_id, name in enumerate(plain)]
 
 
 def natural_key(name: str) -> str:
-    """Sorts frame 9 before frame 10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+    """Return a sort key that puts frame 9 before frame 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(_NUMBER_WIDTH), name)

@@ -1,4 +1,4 @@
-"""A raw file, which is never read without a look at its hash."""
+"""Read a sample's bytes, and check every time that they still have the manifest's hash."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -11,40 +11,45 @@ from foldproof.utils.hashing import hash_bytes, hash_file
 
 
 class RawFile(NamedTuple):
+    """Where a sample's bytes are, and the hash that the manifest records for them."""
+
     path: Path
     sha: str
-    # The offset and the size, for a sample that shares its file with others.
+    # The offset and the size in bytes, for a sample that shares its file with others.
     span: tuple[int, int] | None = None
 
     def read(self) -> bytes:
-        start, size = self.span or (0, -1)
-        with self._existing().open("rb") as file:
-            file.seek(start)
+        """Return the sample's bytes, or raise if they are missing or have changed."""
+        self._require_file()
+        offset, size = self.span or (0, -1)
+        with self.path.open("rb") as file:
+            file.seek(offset)
             data = file.read(size)
-        self._require(hash_bytes(data))
+        self._require_hash(hash_bytes(data))
         return data
 
     def verify(self) -> None:
-        """Without holding the whole of a large file."""
+        """Raise as `read` does, without holding the whole of a large file in memory."""
         if self.span:
             self.read()
         else:
-            self._require(hash_file(self._existing()))
+            self._require_file()
+            self._require_hash(hash_file(self.path))
 
-    def _existing(self) -> Path:
+    def image(self) -> Image.Image:
+        """Decode the sample as an upright RGB image."""
+        return decode(self.read()).rgb
+
+    def _require_file(self) -> None:
         if not self.path.is_file():
             raise InputError(
                 f"Expected {self.path}, found nothing there. If the raw data has moved, link it "
                 "again with `foldproof add NAME --from PATH`."
             )
-        return self.path
 
-    def _require(self, found: str) -> None:
-        if found != self.sha:
+    def _require_hash(self, actual_sha: str) -> None:
+        if actual_sha != self.sha:
             raise CheckError(
-                f"{self.path}: expected the hash {self.sha}, as in the manifest, found {found}. "
-                "Restore the file, or run `dvc repro -f` to record the change."
+                f"{self.path}: expected the hash {self.sha}, as in the manifest, found "
+                f"{actual_sha}. Restore the file, or run `dvc repro -f` to record the change."
             )
-
-    def image(self) -> Image.Image:
-        return decode(self.read()).rgb

@@ -1,6 +1,6 @@
-"""The `files` layout: domain, class and group are read from each file's path."""
+"""The `files` layout: each sample is a file, whose path gives its domain, class and group."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -8,145 +8,140 @@ from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.annotations.masks.convert import MaskInputs
 from foldproof.data.annotations.masks.shapes import Shapes
 from foldproof.data.layouts.base import Entry, NoFilesError, Source, SourceContents
-from foldproof.data.layouts.patterns import Match, Pattern, located, matching, pair
+from foldproof.data.layouts.lookup import (
+    describe_no_match,
+    find_list_files,
+    find_source_files,
+    raw_paths_of,
+    require_matches,
+)
+from foldproof.data.layouts.pairing import pair_with_images
+from foldproof.data.layouts.patterns import Match, Pattern
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES, detect_modality
 from foldproof.data.readers.colours import read_colours
-from foldproof.data.readers.ids import IdFinder, is_annotation, is_image
+from foldproof.data.readers.ids import IdFinder, is_image, may_be_mask
 from foldproof.data.readers.lists import read_list
 from foldproof.utils.errors import InputError
 from foldproof.utils.parts import Part
 from foldproof.utils.settings import Names
 
-_FEW_FILES = 9
+# Up to this many text files or tables are taken for notes and lists, not for samples.
+_MAX_NOTE_FILES = 9
+
+
+@dataclass(frozen=True)
+class MatchedFiles:
+    """The files that a source's patterns matched, and the folders in which to look for more."""
+
+    raw: RawFolder
+    curated: Path
+    images: dict[str, Match]
+    # For each of the settings `masks`, `ignore_masks` and `valid_masks` that is set, its files.
+    masks: dict[str, dict[str, Match]]
+
+    def mask_by_image(self, key: str) -> dict[str, str]:
+        """Return each image's file among those of the setting `key`, if that is set."""
+        if key not in self.masks:
+            return {}
+        return pair_with_images(self.images, self.masks[key], key, self.raw)
 
 
 class FilesSource(Source):
-    """With `lists`, the samples are those that the download's own list files name."""
+    """A source with one file for each sample, and perhaps a mask file for each."""
 
     layout: Literal["files"] = "files"
+    """Each sample is a file, and its path gives its domain, class and group. It may have a mask
+    in a file of its own."""
+
     images: str
+    """The pattern of the samples' paths, such as `"{site}/{class}/{patient}_*"`. `{field}` and `*`
+    stay within one name, and `**` crosses folders. Letter case is ignored, a suffix is never
+    captured, and a pattern without a suffix matches any. Every field needs a role, since it might
+    name a patient. This key may also be written `files`."""
+
     masks: str | None = None
+    """The pattern of the masks' paths. An image and a mask pair up when the varying parts of their
+    paths agree, whatever their suffixes, or else when the fields in both patterns do, such as
+    `{name}`. Words that all of one side start or end with, such as `mask_`, are skipped."""
+
     colour_table: str | None = None
+    """A raw or curated file that names the colours in the masks. It has lines such as
+    `64 128 64 Animal`, `Animal:64,128,64` or `Animal #408040`, or is a CSV file with the columns
+    `name,r,g,b`."""
+
     ignore_masks: str | None = None
+    """The pattern of further masks, whose marked pixels count in neither training nor scoring.
+    An image may lack one."""
+
     valid_masks: str | None = None
+    """The pattern of further masks, whose marked pixels are the only ones that count. An image
+    without one is withheld."""
+
     unmasked: Literal["report", "ignore"] = "report"
+    """What becomes of an image without a mask or other annotation. `report` withholds it and
+    reports it. `ignore` says that such images are not samples."""
+
     lists: dict[Part, Names] = {}  # noqa: RUF012 - pydantic copies defaults
+    """The download's own list files for each part, as one pattern or several, such as
+    `{train: train.txt, test: val.txt}`. Only listed images are then samples, and each has its
+    list's part as its `split`."""
 
     def describe(self) -> str:
         return f"{self.images}, with masks at {self.masks}" if self.masks else self.images
 
     def read(self, raw: RawFolder, curated: Path) -> SourceContents:
-        modality = self._medium(raw)
-        roles = self._roles(modality)
-        if not any(map(Pattern(self.images).match, raw.files)):
-            matching(raw, "images", self.images, is_image, NoFilesError)
-        masks = {key: matching(raw, key, text, is_annotation) for key, text in self._masks.items()}
-        if MODALITIES[modality].mask_suffix != ".png" and (self.ignore_masks or self.valid_masks):
-            raise InputError(
-                f"params.yaml: expected images beside `ignore_masks` or `valid_masks`, found "
-                f"{modality}s. Mark such voxels with a value that `mask_values` ignores."
-            )
-        taken = {path for each in masks.values() for path in each}
-        modality_class = MODALITIES[modality]
-        suffixes = ("",) if modality_class.takes_any_suffix else modality_class.suffixes
-
-        def is_sample(path: str) -> bool:
-            return path not in taken and path.lower().endswith(suffixes)
-
-        images = matching(raw, "images", self.images, is_sample, NoFilesError, f"{modality}s")
-        entries = [roles.entry(path, match.fields) for path, match in images.items()]
-        found = SourceContents(entries, roles.levels, list(taken), modality=modality)
-        found = self._annotated(found, images, masks, raw, curated)
+        modality = self._detect_modality(raw)
+        roles = self._assign_roles(modality)
+        matched = self._match_files(raw, curated, modality)
+        entries = [roles.make_entry(path, match.fields) for path, match in matched.images.items()]
+        mask_paths = {path for matches in matched.masks.values() for path in matches}
+        contents = SourceContents(entries, roles.domain_levels, list(mask_paths), modality=modality)
+        contents = self._add_annotations(contents, matched)
         if not self.lists and self.unmasked == "report":
-            return found
-        entries = self._listed(raw, found.entries) if self.lists else found.entries
-        kept = [
-            e for e in entries if e.annotation or e.annotation_data or self.unmasked == "report"
-        ]
-        return replace(found, entries=kept, other_files=[*found.other_files, *images])
+            return contents
+
+        entries = self._select_listed(contents.entries, raw) if self.lists else contents.entries
+        if self.unmasked == "ignore":
+            entries = [entry for entry in entries if entry.annotation or entry.annotation_data]
+        # These images were left out on purpose, so they need no warning.
+        other_files = [*contents.other_files, *matched.images]
+        return replace(contents, entries=entries, other_files=other_files)
 
     @property
-    def _masks(self) -> dict[str, str]:
-        keys = ("masks", "ignore_masks", "valid_masks")
-        return {key: pattern for key in keys if (pattern := getattr(self, key))}
+    def _mask_patterns(self) -> dict[str, str]:
+        """Return the pattern of each kind of mask file that is set, by its key."""
+        patterns = {
+            "masks": self.masks,
+            "ignore_masks": self.ignore_masks,
+            "valid_masks": self.valid_masks,
+        }
+        return {key: pattern for key, pattern in patterns.items() if pattern}
 
-    def _medium(self, raw: RawFolder) -> str:
-        """Images where the pattern fits any, and else whatever it fits."""
+    def _detect_modality(self, raw: RawFolder) -> str:
+        """Return images if the pattern matches any, and else the modality of what it matches."""
+        if self.input:
+            return self.input
         pattern = Pattern(self.images)
-        if self.input or any(map(pattern.match, filter(is_image, raw.files))):
-            return self.input or DEFAULT_MODALITY
-        fitting = pattern.matches(raw.files)
-        # A few notes or lists are no dataset, unless the pattern asks for them.
-        may_be_text = detect_modality([self.images], True) is not None or len(fitting) > _FEW_FILES
-        return detect_modality(fitting) or detect_modality(fitting, may_be_text) or DEFAULT_MODALITY
+        if any(map(pattern.match, filter(is_image, raw.files))):
+            return DEFAULT_MODALITY
+        paths = pattern.matches(raw.files)
+        # A few notes or lists are no dataset, unless the pattern asks for them by their suffix.
+        pattern_has_suffix = detect_modality([self.images], are_samples=True) is not None
+        may_be_text = pattern_has_suffix or len(paths) > _MAX_NOTE_FILES
+        return detect_modality(paths) or detect_modality(paths, may_be_text) or DEFAULT_MODALITY
 
-    def _annotated(
-        self,
-        found: SourceContents,
-        images: dict[str, Match],
-        masks: dict[str, dict[str, Match]],
-        raw: RawFolder,
-        curated: Path,
-    ) -> SourceContents:
-        if not self.masks:
-            return found
-        legend, shared = {}, []
-        if self.colour_table:
-            [(path, in_raw), *_] = located(self.colour_table, "colour_table", raw, curated)
-            legend, shared = read_colours(path), [in_raw] * bool(in_raw)
-        mask_of = paired(raw, "masks", images, masks["masks"])
-        entries = [
-            each._replace(annotation=mask_of.get(each.rel_path, "")) for each in found.entries
-        ]
-        orphans = sorted(set(masks["masks"]) - set(mask_of.values()))
-        found = replace(found, entries=entries, orphans=orphans, shared_files=shared)
-        return self._with_mask_marks(found, images, masks, raw, legend)
-
-    def _with_mask_marks(
-        self,
-        found: SourceContents,
-        images: dict[str, Match],
-        masks: dict[str, dict[str, Match]],
-        raw: RawFolder,
-        legend: dict[str, str],
-    ) -> SourceContents:
-        """`legend` gives the source's own name for each value. An entry's `marks` are shapes."""
-        hiding, keeping = (
-            paired(raw, key, images, masks[key]) if key in masks else {}
-            for key in ("ignore_masks", "valid_masks")
-        )
-        self.require_known(legend.values())
-        names = {value: (name, self.mapped(name)) for value, name in legend.items()}
-        entries = [
-            each._replace(
-                annotation_data=MaskInputs(
-                    names,
-                    each.annotation_data if isinstance(each.annotation_data, Shapes) else None,
-                    hiding.get(each.rel_path),
-                    keeping.get(each.rel_path),
-                )
-            )
-            # Without its valid mask, an image would be scored on pixels that were never marked.
-            if each.annotation and (each.rel_path in keeping or not self.valid_masks)
-            else each._replace(annotation="", annotation_data=None)
-            for each in found.entries
-        ]
-        return replace(
-            found,
-            entries=entries,
-            annotation="masks",
-            shared_files=[*found.shared_files, *hiding.values(), *keeping.values()],
-            classes={meant: None for _, meant in names.values() if meant.lower() != IGNORE_NAME},
-        )
-
-    def _roles(self, modality: str) -> Roles:
+    def _assign_roles(self, modality: str) -> Roles:
+        """Return the roles of the pattern's fields, or raise if a field has none."""
         where = f"The pattern '{self.images}'"
         roles = Roles(self, Pattern(self.images).fields, where, modality)
-        pairs_by_name = self.masks or self.layout != "files"
-        # It might name a patient, and passing over it would leak.
-        for name in (name for name in roles.unused if name != "name" or not pairs_by_name):
+        has_annotation_files = self.masks or self.layout != "files"
+        for name in roles.unused_fields:
+            # This field's job is to pair an image with its annotation.
+            if name == "name" and has_annotation_files:
+                continue
+            # The field might name a patient, and ignoring it would leak.
             raise InputError(
                 f"{where}: expected a role for each field, found none for {{{name}}}. Give it one "
                 f'on the source in params.yaml, such as `group: "{{{name}}}"` or '
@@ -154,37 +149,118 @@ class FilesSource(Source):
             )
         return roles
 
-    def _listed(self, raw: RawFolder, entries: list[Entry]) -> list[Entry]:
-        by_id = {entry.sample_id: entry for entry in entries}
-        finder = IdFinder((entry.sample_id, entry.rel_path) for entry in entries)
-        listed: dict[str, Entry] = {}
-        for part, patterns in self.lists.items():
-            for path in (path for text in patterns for path in Pattern(text).lists_in(raw)):
-                lines = read_list(raw.root / path, finder, part)
-                for number, name in lines.ambiguous.items():
-                    raise InputError(
-                        f"{raw.root / path}, line {number}: expected one image, found that "
-                        f"'{name}' fits several. Give --from a folder that holds one dataset."
-                    )
-                # A listed file that is not there becomes an error row of the manifest.
-                absent = [Entry(n, n, entries[0].domain, "", "") for n in lines.missing.values()]
-                for entry in (*(by_id[id_] for id_ in lines.ids), *absent):
-                    first = listed.setdefault(entry.sample_id, entry._replace(split=part))
-                    if first.split != part:
-                        raise InputError(
-                            f"{raw.root / path}: expected {entry.sample_id} in one part, found it "
-                            f"in {first.split} and {part} [id-overlap]. Correct `lists`."
-                        )
-        return list(listed.values())
+    def _match_files(self, raw: RawFolder, curated: Path, modality: str) -> MatchedFiles:
+        """Find the samples and the masks, or raise if a pattern matches nothing."""
+        # Samples are missed before masks are, since a recipe may allow a source to be absent.
+        if not any(map(Pattern(self.images).match, raw.files)):
+            present_images = list(filter(is_image, raw.files))
+            raise NoFilesError(describe_no_match(self.images, "images", raw, present_images))
+        masks = {
+            key: require_matches(pattern, key, raw, may_be_mask)
+            for key, pattern in self._mask_patterns.items()
+        }
+        modality_class = MODALITIES[modality]
+        if modality_class.mask_suffix != ".png" and (self.ignore_masks or self.valid_masks):
+            raise InputError(
+                f"params.yaml: expected images beside `ignore_masks` or `valid_masks`, found "
+                f"{modality}s. Mark such voxels with a value that `mask_values` ignores."
+            )
+        suffixes = ("",) if modality_class.takes_any_suffix else modality_class.suffixes
 
+        def is_sample(path: str) -> bool:
+            is_mask = any(path in matches for matches in masks.values())
+            return not is_mask and path.lower().endswith(suffixes)
 
-def paired(
-    raw: RawFolder, key: str, images: dict[str, Match], others: dict[str, Match]
-) -> dict[str, str]:
-    if not (found := pair(images, others)):
-        raise InputError(
-            f"{raw.root}: expected images and {key.replace('_', ' ')} that share names, found such "
-            f"as '{next(iter(images))}' and '{next(iter(others))}'. Put {{name}} where they agree "
-            f"in the source's `images` and `{key}` patterns."
+        images = require_matches(
+            self.images, "images", raw, is_sample, NoFilesError, noun=f"{modality}s"
         )
-    return found
+        return MatchedFiles(raw, curated, images, masks)
+
+    def _add_annotations(self, contents: SourceContents, matched: MatchedFiles) -> SourceContents:
+        """Give each entry its mask file. Layouts with other annotations override this."""
+        if not self.masks:
+            return contents
+        legend, shared_files = {}, []
+        if self.colour_table:
+            colour_table = find_source_files(
+                self.colour_table, "colour_table", matched.raw, matched.curated
+            )[0]
+            legend = read_colours(colour_table.path)
+            shared_files = raw_paths_of([colour_table])
+        mask_by_image = matched.mask_by_image("masks")
+        entries = [
+            entry._replace(annotation=mask_by_image.get(entry.rel_path, ""))
+            for entry in contents.entries
+        ]
+        orphans = sorted(set(matched.masks["masks"]) - set(mask_by_image.values()))
+        contents = replace(contents, entries=entries, orphans=orphans, shared_files=shared_files)
+        return self._add_mask_inputs(contents, matched, legend)
+
+    def _add_mask_inputs(
+        self, contents: SourceContents, matched: MatchedFiles, legend: dict[str, str]
+    ) -> SourceContents:
+        """Give each annotated entry all that is needed to convert its mask to class ids.
+
+        `legend` gives the source's own name for each value in its masks, if it has such names.
+        """
+        ignore_masks = matched.mask_by_image("ignore_masks")
+        valid_masks = matched.mask_by_image("valid_masks")
+        self.check_class_map(legend.values())
+        mapped_legend = {value: (name, self.map_class(name)) for value, name in legend.items()}
+        entries = []
+        for entry in contents.entries:
+            # Without its valid mask, an image would be scored on pixels that were never marked.
+            lacks_valid_mask = self.valid_masks and entry.rel_path not in valid_masks
+            if not entry.annotation or lacks_valid_mask:
+                entries.append(entry._replace(annotation="", annotation_data=None))
+                continue
+            mask_inputs = MaskInputs(
+                mapped_legend,
+                entry.annotation_data if isinstance(entry.annotation_data, Shapes) else None,
+                ignore_masks.get(entry.rel_path),
+                valid_masks.get(entry.rel_path),
+            )
+            entries.append(entry._replace(annotation_data=mask_inputs))
+        class_names = [class_name for _, class_name in mapped_legend.values()]
+        return replace(
+            contents,
+            entries=entries,
+            annotation="masks",
+            shared_files=[*contents.shared_files, *ignore_masks.values(), *valid_masks.values()],
+            classes=dict.fromkeys(name for name in class_names if name.lower() != IGNORE_NAME),
+        )
+
+    def _select_listed(self, entries: list[Entry], raw: RawFolder) -> list[Entry]:
+        """Return the entries that the files of `lists` name, each with its list's part."""
+        entry_by_id = {entry.sample_id: entry for entry in entries}
+        finder = IdFinder((entry.sample_id, entry.rel_path) for entry in entries)
+        list_files = (
+            (part, path)
+            for part, patterns in self.lists.items()
+            for pattern in patterns
+            for path in find_list_files(pattern, raw)
+        )
+        selected: dict[str, Entry] = {}
+        for part, path in list_files:
+            listed = read_list(path, finder, part)
+            if listed.ambiguous:
+                line = min(listed.ambiguous)
+                raise InputError(
+                    f"{path}, line {line}: expected one image, found that "
+                    f"'{listed.ambiguous[line]}' fits several. Give --from a folder that holds one "
+                    "dataset."
+                )
+            present = [entry_by_id[sample_id] for sample_id in listed.ids]
+            # A listed file that is not there becomes an error row of the manifest.
+            absent = [
+                Entry(name, name, entries[0].domain, label="", split="")
+                for name in listed.missing.values()
+            ]
+            for entry in present + absent:
+                first_part = selected.setdefault(entry.sample_id, entry._replace(split=part)).split
+                if first_part != part:
+                    raise InputError(
+                        f"{path}: expected {entry.sample_id} in one part, found it "
+                        f"in {first_part} and {part} [id-overlap]. Correct `lists`."
+                    )
+        return list(selected.values())

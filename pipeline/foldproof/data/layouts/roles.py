@@ -1,4 +1,7 @@
-"""How a layout's fields become id, domain, class and group."""
+"""Turn the fields of a path, or the columns of a row, into a sample's id, domain, class and groups.
+
+Each of those is a role. A template such as "{site}/{camera}" says which fields fill it.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -14,92 +17,152 @@ from foldproof.utils.settings import as_list
 from foldproof.utils.text import suggest_name
 
 FIELD = re.compile(r"\{([^{}/]+)\}")
-# Starts the name of a column that holds one of several kinds of id.
+# Starts the name of a column that holds one of several kinds of group id.
 ID_PREFIX = "id:"
-# The ids that nobody declares: a window's recording, and the picture that a variant was made of.
-FILE_ID, ORIGINAL_ID = f"{ID_PREFIX}file", f"{ID_PREFIX}original"
+# Two ids that nobody declares: a window's recording, and the picture that a variant was made of.
+FILE_ID = f"{ID_PREFIX}file"
+ORIGINAL_ID = f"{ID_PREFIX}original"
 _DOMAIN_FIELDS = ("domain", "site", "camera")
+_TRACKLET_FIELDS = ("tracklet", "tracklet_id")
 
 
 class Roles:
-    """A source's templates, with defaults chosen from the fields that exist."""
+    """The template of each role: the source's own, or a default from the `fields` that exist.
+
+    `where` names the pattern or table that has those fields, for error messages.
+    """
 
     def __init__(self, source: Source, fields: Collection[str], where: str, modality: str) -> None:
-        def present(names: Collection[str]) -> list[str]:
-            return [f"{{{name}}}" for name in names if name in fields]
+        self._fields = fields
+        self._where = where
+        self._modality = MODALITIES[modality]
+        self._map_class = cache(source.map_class)
 
-        def default(role: str, names: Collection[str]) -> str:
-            if len(found := present(names)) > 1 and role not in fields:
-                raise InputError(
-                    f"{where}: expected one field for the {role}, found {' and '.join(found)}. "
-                    f'Choose with `{role}: "{found[0]}"` on the source in params.yaml.'
-                )
-            return "".join(found[:1])
-
-        rules = MODALITIES[modality]
-        levels = present(_DOMAIN_FIELDS) or present(rules.extra_domain_fields)[:1]
-        self._domain = source.domain.split("/") if source.domain else levels or [ONE_DOMAIN]
-        self._id = source.id or default("id", SYNONYMS["id"])
-        self._label = default("class", SYNONYMS["class"]) if source.label is None else source.label
-        self._split = source.split or default("split", ("split",))
-        groups = present(SYNONYMS["group"])
-        groups += [each for each in present(rules.extra_group_fields) if each not in self._domain]
-        if rules.group_field_replaces_others and "group" in fields:
-            groups = ["{group}"]
-        groups = [each for each in groups if each != self._label]
-        self._tracklet = source.tracklet or default("tracklet", ("tracklet", "tracklet_id"))
-        self._rate = source.rate or "".join(present(rules.rate_fields))
-        self._groups: dict[str, str] = {}
-        for template in groups if source.group in (None, "") else as_list(source.group):
-            kind = id_column("-".join(_pieces(template)[1::2]) or "group")
-            if template:
-                self._groups[_unused_name(kind, self._groups)] = template
-        templates = [*self._domain, self._id, self._label, self._split, self._tracklet, self._rate]
-        used = {
-            name for each in (*templates, *self._groups.values()) for name in _pieces(each)[1::2]
-        }
-        for name in sorted(used - set(fields)):
-            raise InputError(
-                f"{where}: expected a field '{name}', as params.yaml uses it, found none. "
-                + suggest_name(name, fields)
-            )
-        self.unused = [name for name in fields if name not in used]
-        self.levels = ["-".join(FIELD.findall(level)) or "domain" for level in self._domain]
-        self._mapped = cache(source.mapped)
-
-    def entry(self, rel_path: str, fields: Mapping[str, str], default_id: str = "") -> Entry:
-        def fill(template: str) -> str:
-            pieces = list(_pieces(template))
-            pieces[1::2] = values = [fields[name].strip() for name in pieces[1::2]]
-            return normalize_unicode("".join(pieces)) if all(values) else ""
-
-        label = self._mapped(written := fill(self._label))
-        return Entry(
-            sample_id=fill(self._id) or default_id or normalize_unicode(rel_path),
-            rel_path=rel_path,
-            domain=tuple(fill(level).replace("/", "_") for level in self._domain),
-            label="" if label == IGNORE_NAME != written else label,
-            split=fill(self._split),
-            group_ids={kind: fill(template) for kind, template in self._groups.items()},
-            tracklet=fill(self._tracklet) if self._tracklet else None,
-            rate=fill(self._rate) if self._rate else None,
+        # The domain has one template for each level of its hierarchy.
+        self._domain = source.domain.split("/") if source.domain else self._default_domain()
+        self._id = source.id or self._default("id", SYNONYMS["id"])
+        # An empty `class` is a choice: it says that there are no labels.
+        self._label = (
+            self._default("class", SYNONYMS["class"]) if source.label is None else source.label
+        )
+        self._split = source.split or self._default("split", ("split",))
+        self._tracklet = source.tracklet or self._default("tracklet", _TRACKLET_FIELDS)
+        self._rate = source.rate or "".join(self._templates_for(self._modality.rate_fields))
+        self._groups = _name_group_columns(
+            self._default_groups() if source.group in (None, "") else as_list(source.group)
         )
 
+        used_fields = self._used_fields()
+        missing = used_fields - set(fields)
+        if missing:
+            raise InputError(
+                f"{where}: expected a field '{min(missing)}', as params.yaml uses it, found none. "
+                + suggest_name(min(missing), fields)
+            )
+        self.unused_fields = [name for name in fields if name not in used_fields]
+        self.domain_levels = ["-".join(FIELD.findall(level)) or "domain" for level in self._domain]
 
-def _unused_name(name: str, taken: Collection[str]) -> str:
-    """Return `name`, with apostrophes added until it is not among `taken`."""
-    while name in taken:
-        name += "'"
-    return name
+    def make_entry(self, rel_path: str, fields: Mapping[str, str], default_id: str = "") -> Entry:
+        """Fill every template with one sample's `fields`."""
+        written_label = _fill(self._label, fields)
+        label = self._map_class(written_label)
+        # A class may itself be called "ignore". Only `class_map` takes a label away.
+        is_mapped_to_ignore = label == IGNORE_NAME and written_label != IGNORE_NAME
+        return Entry(
+            sample_id=_fill(self._id, fields) or default_id or normalize_unicode(rel_path),
+            rel_path=rel_path,
+            domain=tuple(_fill(level, fields).replace("/", "_") for level in self._domain),
+            label="" if is_mapped_to_ignore else label,
+            split=_fill(self._split, fields),
+            group_ids={
+                column: _fill(template, fields) for column, template in self._groups.items()
+            },
+            tracklet=_fill(self._tracklet, fields) if self._tracklet else None,
+            rate=_fill(self._rate, fields) if self._rate else None,
+        )
 
+    def _templates_for(self, names: Collection[str]) -> list[str]:
+        """Return the template "{name}" for each of `names` that is a field."""
+        return [f"{{{name}}}" for name in names if name in self._fields]
 
-@cache
-def _pieces(template: str) -> tuple[str, ...]:
-    """Text and fields in turn."""
-    pieces = FIELD.split(template)
-    pieces[1::2] = map(column_key, pieces[1::2])
-    return tuple(pieces)
+    def _default(self, role: str, synonyms: Collection[str]) -> str:
+        """Return the template of the field that is named for `role`, or "" if there is none.
+
+        A field with the role's own name comes first in `synonyms`, and wins over the others.
+        """
+        templates = self._templates_for(synonyms)
+        if len(templates) > 1 and role not in self._fields:
+            raise InputError(
+                f"{self._where}: expected one field for the {role}, found "
+                f'{" and ".join(templates)}. Choose with `{role}: "{templates[0]}"` on the source '
+                "in params.yaml."
+            )
+        return templates[0] if templates else ""
+
+    def _default_domain(self) -> list[str]:
+        return (
+            self._templates_for(_DOMAIN_FIELDS)
+            or self._templates_for(self._modality.extra_domain_fields)[:1]
+            or [ONE_DOMAIN]
+        )
+
+    def _default_groups(self) -> list[str]:
+        """Return a template for each field whose name says that it is a group id."""
+        if self._modality.group_field_replaces_others and "group" in self._fields:
+            templates = ["{group}"]
+        else:
+            extra = self._templates_for(self._modality.extra_group_fields)
+            templates = self._templates_for(SYNONYMS["group"])
+            templates += [template for template in extra if template not in self._domain]
+        return [template for template in templates if template != self._label]
+
+    def _used_fields(self) -> set[str]:
+        templates = [self._id, self._label, self._split, self._tracklet, self._rate]
+        templates += [*self._domain, *self._groups.values()]
+        return {name for template in templates for name in _fields_in(template)}
 
 
 def id_column(field: str) -> str:
+    """Return the manifest's column for a field of group ids.
+
+    >>> id_column("patient_id")
+    'id:patient'
+    """
     return ID_PREFIX + (re.sub(r"_?id$", "", field) or field)
+
+
+def _name_group_columns(templates: list[str]) -> dict[str, str]:
+    """Return each group template under a distinct column, which is named after its fields."""
+    template_by_column: dict[str, str] = {}
+    for template in filter(None, templates):
+        column = id_column("-".join(_fields_in(template)) or "group")
+        while column in template_by_column:
+            column += "'"
+        template_by_column[column] = template
+    return template_by_column
+
+
+def _fill(template: str, fields: Mapping[str, str]) -> str:
+    """Return the template with the values of its fields, or "" if any of them is empty."""
+    pieces = list(_split_template(template))
+    values = [fields[name].strip() for name in pieces[1::2]]
+    if not all(values):
+        return ""
+    pieces[1::2] = values
+    return normalize_unicode("".join(pieces))
+
+
+def _fields_in(template: str) -> tuple[str, ...]:
+    return _split_template(template)[1::2]
+
+
+@cache
+def _split_template(template: str) -> tuple[str, ...]:
+    """Return a template's literal text and the names of its fields, in turn.
+
+    >>> _split_template("{Site}/cam{camera}")
+    ('', 'site', '/cam', 'camera', '')
+    """
+    pieces = FIELD.split(template)
+    pieces[1::2] = map(column_key, pieces[1::2])
+    return tuple(pieces)

@@ -1,15 +1,18 @@
 """The `table` layout: one row for each sample, which holds its text or values, or names a file."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
+
+import numpy as np
 
 from foldproof.data.annotations.masks.convert import MaskInputs
 from foldproof.data.layouts.base import Entry, Source, SourceContents
-from foldproof.data.layouts.patterns import Located, Pattern, located
+from foldproof.data.layouts.lookup import SourceFile, find_source_files, raw_paths_of
+from foldproof.data.layouts.patterns import Pattern
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import detect_modality
@@ -17,188 +20,264 @@ from foldproof.data.names import natural_key
 from foldproof.data.readers.ids import (
     TABLE_SUFFIXES,
     IdFinder,
-    is_annotation,
+    may_be_mask,
     normalize_unicode,
     without_suffix,
 )
 from foldproof.data.readers.numbers import number_columns
-from foldproof.data.readers.tables import ANY, SYNONYMS, Row, column_key, read_table
+from foldproof.data.readers.tables import (
+    ANY,
+    SYNONYMS,
+    RequiredColumns,
+    Row,
+    column_key,
+    first_column,
+    read_table,
+)
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.settings import Names
 from foldproof.utils.text import format_list
 
-Role = Literal["id", "path", "text", "domain", "class", "group", "split", "mask"]
+ColumnRole = Literal["id", "path", "text", "domain", "class", "group", "split", "mask"]
+
+# How many rows are tried to see whether a column names files.
+_ROWS_TO_PROBE = 100
+# How many digits of its content's hash name a row that has no id.
+_HASH_DIGITS = 10
+
+
+class _FileFinder:
+    """Finds the raw files that a cell names."""
+
+    def __init__(self, raw: RawFolder) -> None:
+        # Images and masks come first, since a caption or a label may lie beside one under its name.
+        self._images = IdFinder((path, path) for path in raw.files if may_be_mask(path))
+        self._all_files = IdFinder((path, path) for path in raw.files)
+
+    def find(self, cell: str) -> list[str]:
+        return self._images.find(cell) or self._all_files.find(cell)
+
+    def find_one(self, row: Row, column: str, table: SourceFile) -> str:
+        """Return the file that a row names in `column`, or "" if that file is not there."""
+        cell = row.cells.get(column, "")
+        files = self.find(cell)
+        if len(files) > 1 or (column == "path" and not cell):
+            raise InputError(
+                f"{table.path}, line {row.line}: expected the path of one file, found "
+                f"'{cell}', which fits {format_list(files) or 'none'}. Write its whole path."
+            )
+        return files[0] if files else ""
 
 
 class TableSource(Source):
-    """`table` is a pattern, whose fields are further columns. `header` is for files without one."""
+    """A source with one row of a table for each sample."""
 
     layout: Literal["table"] = "table"
+    """Each sample is a row of a CSV, TSV, JSON Lines or Parquet file. The row holds the sample's
+    text or numbers, or names its file in `path` and perhaps its mask in `mask`. A table needs no
+    settings if its columns are among `id`, `path`, `text`, `mask`, `domain`, `class`, `group` and
+    `split`. A text table must be UTF-8. It may use commas, semicolons, tabs or bars, and may have
+    a title and blank rows."""
+
     table: str | None = None
-    columns: dict[Role, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    """The table: a file in the raw or the curated folder, or a pattern of several raw ones, such
+    as `"{domain}_labelled.txt"`, whose fields become columns. The default is the only table in the
+    raw folder, or the only one that is nearest to its top."""
+
+    columns: dict[ColumnRole, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    """Your own name for each column that foldproof knows by another, such as
+    `{path: File, class: Diagnosis}` or `{text: Review, class: Stars}`."""
+
     header: list[str] | None = None
+    """The names of the columns in a file that has no header, such as `[text, class]`."""
+
     values: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """The columns of numbers that make up a sample: their names in order, or a pattern such as
+    `"x*"`, which orders them by name. A single column may hold a whole list; the default is the
+    column `values`. A column with a role is never a value, and an empty cell becomes the training
+    mean."""
 
     def describe(self) -> str:
         return f"the table {self.table}" if self.table else "a table of paths and labels"
 
     def read(self, raw: RawFolder, curated: Path) -> SourceContents:
-        # A caption or a label may lie beside an image, under its name.
-        images = list(filter(is_annotation, raw.files))
-        finder = [IdFinder((file, file) for file in files) for files in (images, raw.files)]
-        tables = self._tables(raw, curated)
-        first, *others = found = [self._read_one(table, finder) for table in tables]
-        for table, each in zip(tables[1:], others, strict=True):
-            if (each.modality, each.annotation, each.levels) != (
-                first.modality,
-                first.annotation,
-                first.levels,
-            ):
+        finder = _FileFinder(raw)
+        tables = self._find_tables(raw, curated)
+        all_contents = [self._read_table(table, finder) for table in tables]
+        first = all_contents[0]
+        for table, contents in zip(tables, all_contents, strict=True):
+            if not _have_same_structure(contents, first):
                 raise InputError(
                     f"{table.path}: expected the columns of {tables[0].path}, found others. "
                     "Narrow the source's `table`, or give each table a source of its own."
                 )
-        own = [table.in_raw for table in tables if table.in_raw]
-        entries = [entry for each in found for entry in each.entries]
-        holds_samples = entries[0].content is not None
-        return replace(first, entries=entries, other_files=own, shared_files=own * holds_samples)
+        entries = [entry for contents in all_contents for entry in contents.entries]
+        raw_tables = raw_paths_of(tables)
+        rows_are_samples = entries[0].content is not None
+        shared_files = raw_tables if rows_are_samples else []
+        return replace(first, entries=entries, other_files=raw_tables, shared_files=shared_files)
 
-    def _tables(self, raw: RawFolder, curated: Path) -> list[Located]:
+    def _find_tables(self, raw: RawFolder, curated: Path) -> list[SourceFile]:
+        """Return the files that `table` names, or else the raw folder's one obvious table."""
         if self.table:
-            return located(self.table, "table", raw, curated)
-        tables = [file for file in raw.files if file.lower().endswith(TABLE_SUFFIXES)]
-        tables = [file for file in tables if file.lower().endswith((".csv", ".tsv"))] or tables
+            return find_source_files(self.table, "table", raw, curated)
+        paths = [path for path in raw.files if path.lower().endswith(TABLE_SUFFIXES)]
+        paths = [path for path in paths if path.lower().endswith((".csv", ".tsv"))] or paths
         # Recordings may be tables themselves, in folders below the one that lists them.
-        least = min((file.count("/") for file in tables), default=0)
-        if len(tables := [file for file in tables if file.count("/") == least]) != 1:
+        min_depth = min((path.count("/") for path in paths), default=0)
+        paths = [path for path in paths if path.count("/") == min_depth]
+        if len(paths) != 1:
             raise InputError(
                 f"Expected one table in {raw.root} or {curated}, found "
-                f"{format_list(tables) or 'no table'}. Name it with `table:` on the source in "
+                f"{format_list(paths) or 'no table'}. Name it with `table:` on the source in "
                 "params.yaml; a pattern such as '{domain}.csv' reads several."
             )
-        return [Located(raw.root / tables[0], tables[0])]
+        return [SourceFile.in_raw_folder(raw, paths[0])]
 
-    def _read_one(self, table: Located, finder: list[IdFinder]) -> SourceContents:
-        required: dict[str, Any] = {role: [column_key(n)] for role, n in self.columns.items()}
-        if not required.keys() & {"path", "text"}:
-            usual = ["path", "text", "values", *SYNONYMS["path"], *SYNONYMS["text"]]
-            named = [column_key(name) for name in self.values if "*" not in name]
-            labels = SYNONYMS["class"] if self.values else ()
-            required[ANY] = [*named, *labels, *usual, *SYNONYMS["id"]]
+    def _read_table(self, table: SourceFile, finder: _FileFinder) -> SourceContents:
         advice = "Add the header, or name your columns with the source's `columns` or `values`."
-        if not (rows := read_table(table.path, required, self.header, advice)):
+        rows = read_table(table.path, self._required_columns(), self.header, advice)
+        if not rows:
             raise InputError(f"{table.path}: expected a row for each sample, found only a header.")
-        if match := Pattern(self.table or "*").match(table.in_raw):
+        # The fields in the table's own path are further columns.
+        if match := Pattern(self.table or "*").match(table.rel_path):
             for row in rows:
                 row.cells.update(match.fields)
-        if column := self._path_column(rows, finder):
-            return self._naming_files(table, rows, column, finder)
-        return self._holding_samples(table, rows)
+        if path_column := self._find_path_column(rows, finder):
+            return self._read_rows_naming_files(table, rows, path_column, finder)
+        return self._read_rows_holding_samples(table, rows)
 
-    def _path_column(self, rows: list[Row], finder: list[IdFinder]) -> str | None:
-        header = rows[0].cells
-        column = _first((*SYNONYMS["path"], *SYNONYMS["id"]), header)
+    def _required_columns(self) -> RequiredColumns:
+        """Return the columns by which the header is recognised."""
+        required: dict[str, list[str]] = {
+            role: [column_key(name)] for role, name in self.columns.items()
+        }
+        if "path" not in required and "text" not in required:
+            value_names = [column_key(name) for name in self.values if "*" not in name]
+            label_names = SYNONYMS["class"] if self.values else ()
+            usual_names = ["path", "text", "values", *SYNONYMS["path"], *SYNONYMS["text"]]
+            required[ANY] = [*value_names, *label_names, *usual_names, *SYNONYMS["id"]]
+        return required
+
+    def _find_path_column(self, rows: list[Row], finder: _FileFinder) -> str | None:
+        """Return the column that names each sample's file, or None if rows hold the samples."""
         if self.values or "text" in self.columns:
             return None
-        if "path" in self.columns or not _first((*SYNONYMS["text"], "values"), header):
+        header = rows[0].cells
+        column = first_column((*SYNONYMS["path"], *SYNONYMS["id"]), header)
+        if "path" in self.columns or not first_column((*SYNONYMS["text"], "values"), header):
             return column
-        if self.input in ("text", "values"):
+        if column is None or self.input in ("text", "values"):
             return None
         # Beside text, a path or an id names the sample only if that is a file of another kind.
-        named = (
-            file for row in rows[:100] for file in _find(finder, row.cells.get(column or "", ""))
-        )
-        return column if detect_modality(named) else None
+        files = (file for row in rows[:_ROWS_TO_PROBE] for file in finder.find(row.cells[column]))
+        return column if detect_modality(files) else None
 
-    def _naming_files(
-        self, table: Located, rows: list[Row], column: str, finder: list[IdFinder]
+    def _read_rows_naming_files(
+        self, table: SourceFile, rows: list[Row], path_column: str, finder: _FileFinder
     ) -> SourceContents:
         for row in rows:
-            row.cells["path"] = row.cells.pop(column)
-        mask_column = _first(SYNONYMS["mask"], rows[0].cells)
-
-        def file_in(row: Row, column: str | None) -> str:
-            written = row.cells.get(column or "", "")
-            files = _find(finder, written)
-            if len(files) > 1 or (column == "path" and not written):
-                raise InputError(
-                    f"{table.path}, line {row.line}: expected the path of one file, found "
-                    f"'{written}', which fits {format_list(files) or 'none'}. Write its whole path."
-                )
-            return files[0] if files else ""
-
-        # A file that is not there becomes an error row of the manifest.
-        paths = [file_in(row, "path") or row.cells["path"] for row in rows]
-        is_there = any(_find(finder, path) for path in paths)
-        modality = self.input or detect_modality(paths, True) or ("file" if is_there else "image")
-        roles = Roles(self, list(rows[0].cells), str(table.path), modality)
-        entries = [roles.entry(path, row.cells) for path, row in zip(paths, rows, strict=True)]
-        if mask_column:
-            entries = [
-                entry._replace(annotation=file_in(row, mask_column), annotation_data=MaskInputs({}))
-                for entry, row in zip(entries, rows, strict=True)
-            ]
-        unused = [name for name in roles.unused if name not in ("path", mask_column)]
-        annotation = "masks" if mask_column else "classes"
-        return SourceContents(entries, roles.levels, (), unused, annotation, modality=modality)
-
-    def _holding_samples(self, table: Located, rows: list[Row]) -> SourceContents:
+            row.cells["path"] = row.cells.pop(path_column)
         header = list(rows[0].cells)
-        text = None if self.values or self.input == "values" else _first(SYNONYMS["text"], header)
-        has_rate = bool(self.rate) or "rate" in header
-        modality = "text" if text else self.input or ("signal" if has_rate else "values")
+        # A file that is not there becomes an error row of the manifest.
+        paths = [finder.find_one(row, "path", table) or row.cells["path"] for row in rows]
+        fallback_modality = "file" if any(map(finder.find, paths)) else "image"
+        modality = self.input or detect_modality(paths, are_samples=True) or fallback_modality
         roles = Roles(self, header, str(table.path), modality)
-        # A column with a role is never a value: the class would give itself away.
-        wanted = [column_key(name) for name in self.values or ["values"]]
-        # By name, since two exports may order their columns differently.
-        free = sorted(roles.unused, key=natural_key)
-        used = list({name: None for each in wanted for name in free if fnmatchcase(name, each)})
-        if not (used := [text] if text else used):
-            raise InputError(
-                f"{table.path}: expected a column of paths, text or values, found {format_list(header)}"
-                ". Name yours with the source's `columns` or `values`."
-            )
-        contents = [row.cells[text] for row in rows] if text else _values(rows, used, table.path)
-        entries = list(_in_rows(table, rows, contents, roles))
-        unused = [name for name in roles.unused if name not in used]
+        entries = [roles.make_entry(path, row.cells) for path, row in zip(paths, rows, strict=True)]
+        mask_column = first_column(SYNONYMS["mask"], header)
+        if mask_column:
+            masks = [finder.find_one(row, mask_column, table) for row in rows]
+            entries = [
+                entry._replace(annotation=mask, annotation_data=MaskInputs({}))
+                for entry, mask in zip(entries, masks, strict=True)
+            ]
+        unused = [name for name in roles.unused_fields if name not in ("path", mask_column)]
         return SourceContents(
-            entries, roles.levels, (), unused, modality=modality, value_columns=() if text else used
+            entries,
+            roles.domain_levels,
+            unused_fields=unused,
+            annotation="masks" if mask_column else "classes",
+            modality=modality,
         )
 
+    def _read_rows_holding_samples(self, table: SourceFile, rows: list[Row]) -> SourceContents:
+        header = list(rows[0].cells)
+        wants_numbers = self.values or self.input == "values"
+        text_column = None if wants_numbers else first_column(SYNONYMS["text"], header)
+        has_rate = self.rate or "rate" in header
+        modality = "text" if text_column else self.input or ("signal" if has_rate else "values")
+        roles = Roles(self, header, str(table.path), modality)
 
-def _find(finders: list[IdFinder], written: str) -> list[str]:
-    return next(filter(None, (each.find(written) for each in finders)), [])
+        contents: Iterable[str | np.ndarray]
+        if text_column:
+            columns = [text_column]
+            contents = [row.cells[text_column] for row in rows]
+        else:
+            # A column with a role is never a value: the class would give itself away.
+            columns = self._select_value_columns(roles.unused_fields)
+            if not columns:
+                raise InputError(
+                    f"{table.path}: expected a column of paths, text or values, found "
+                    f"{format_list(header)}. Name yours with the source's `columns` or `values`."
+                )
+            contents = _read_values(rows, columns, table.path)
+        return SourceContents(
+            list(_make_row_entries(table, rows, contents, roles)),
+            roles.domain_levels,
+            unused_fields=[name for name in roles.unused_fields if name not in columns],
+            modality=modality,
+            value_columns=() if text_column else columns,
+        )
+
+    def _select_value_columns(self, candidates: Collection[str]) -> list[str]:
+        """Return the `candidates` that `values` names or matches, each once."""
+        patterns = [column_key(name) for name in self.values or ["values"]]
+        # By name, since two exports may order their columns differently.
+        ordered = sorted(candidates, key=natural_key)
+        matching = (name for pattern in patterns for name in ordered if fnmatchcase(name, pattern))
+        return list(dict.fromkeys(matching))
 
 
-def _first(names: tuple[str, ...], header: Any) -> str | None:
-    return next((name for name in names if name in header), None)
+def _have_same_structure(a: SourceContents, b: SourceContents) -> bool:
+    return a.modality == b.modality and a.annotation == b.annotation and a.levels == b.levels
 
 
-def _values(rows: list[Row], columns: list[str], path: Path) -> Any:
-    """One column may hold a whole list."""
+def _read_values(rows: list[Row], columns: list[str], path: Path) -> Iterable[np.ndarray]:
+    """Return a vector of numbers for each row. A single column may hold a whole list."""
     if len(columns) > 1:
         return number_columns(rows, columns, path, may_lack=True)
-    [name] = columns
-    cells = (_listed(row.cells[name]) for row in rows)
-    return [
-        number_columns([Row(row.line, {name: cell}) for cell in each], columns, path, True)[:, 0]
-        for row, each in zip(rows, cells, strict=True)
-    ]
+    [column] = columns
+    vectors = []
+    for row in rows:
+        # Each item is parsed as a row of its own, so that an error names the right line.
+        items = [Row(row.line, {column: item}) for item in _split_list(row.cells[column])]
+        vectors.append(number_columns(items, columns, path, may_lack=True)[:, 0])
+    return vectors
 
 
-def _listed(cell: str) -> list[str]:
-    """Outside brackets, a comma without a space is a decimal one."""
-    return cell.strip("[]").replace("," if cell.startswith("[") else ", ", " ").split()
+def _split_list(cell: str) -> list[str]:
+    """Return the items in a cell. Outside brackets, a comma without a space is a decimal one."""
+    separator = "," if cell.startswith("[") else ", "
+    return cell.strip("[]").replace(separator, " ").split()
 
 
-def _in_rows(table: Located, rows: list[Row], contents: Any, roles: Roles) -> Iterator[Entry]:
-    """A row without an id is named by its content, so that inserting a row renames no other."""
-    place, seen = table.in_raw or table.path.name, Counter[str]()
-    stem = normalize_unicode(without_suffix(place))
+def _make_row_entries(
+    table: SourceFile, rows: list[Row], contents: Iterable[str | np.ndarray], roles: Roles
+) -> Iterator[Entry]:
+    """Yield an entry for each row, with the row's text or values as its content.
+
+    A row without an id is named by its content, so that inserting a row renames no other.
+    """
+    stem = normalize_unicode(without_suffix(table.name))
+    occurrences = Counter[str]()
     for row, content in zip(rows, contents, strict=True):
-        sha = hash_bytes(content.encode() if isinstance(content, str) else content.tobytes())[:10]
-        seen[sha] += 1
-        name = f"{stem}#{sha}" + f"-{seen[sha]}" * (seen[sha] > 1)
-        entry = roles.entry(place, row.cells, name)
+        content_bytes = content.encode() if isinstance(content, str) else content.tobytes()
+        digest = hash_bytes(content_bytes)[:_HASH_DIGITS]
+        occurrences[digest] += 1
+        default_id = f"{stem}#{digest}"
+        if occurrences[digest] > 1:
+            default_id += f"-{occurrences[digest]}"
+        entry = roles.make_entry(table.name, row.cells, default_id)
         yield entry._replace(content=content, line=row.line)

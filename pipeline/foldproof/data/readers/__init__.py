@@ -1,1 +1,1 @@
-"""Readers of the files that people write: tables, lists, and the ids in them."""
+"""Readers for the files that people write or export: tables, lists, COCO's JSON and the like."""

@@ -1,4 +1,4 @@
-"""COCO's JSON: images, categories, and each image's objects."""
+"""Read COCO's JSON: its images, its categories, and each image's objects."""
 
 import json
 from dataclasses import dataclass, field
@@ -8,24 +8,31 @@ from typing import Any
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 
+_SECTIONS = {"images", "annotations", "categories"}
+
 
 @dataclass
 class CocoImage:
+    """One item of COCO's `images`, with the items of `annotations` that refer to it."""
+
     id: int | str
     file_name: str
+    # The width and the height, if the file states them.
     size: tuple[int, int] | None
     objects: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
-class Coco:
-    """`categories` gives the name of each id, in the order of the ids."""
+class CocoDataset:
+    """The content of one COCO file."""
 
     images: list[CocoImage]
+    # The name of each category id, in the order of the ids.
     categories: dict[int, str]
 
 
 def read_any_json(path: Path) -> Any:
+    """Parse a JSON file that the user supplied, and raise an `InputError` if it is not JSON."""
     try:
         return json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
@@ -34,29 +41,31 @@ def read_any_json(path: Path) -> Any:
         ) from None
 
 
-def read_coco(path: Path) -> Coco | None:
-    """None for JSON of another kind, such as captions."""
+def read_coco(path: Path) -> CocoDataset | None:
+    """Read a COCO file. Return None for JSON of another kind, such as captions."""
     content = read_any_json(path)
-    if not isinstance(content, dict) or not {"images", "annotations", "categories"} <= set(content):
+    if not isinstance(content, dict) or not content.keys() >= _SECTIONS:
         return None
-    each: Any = None
+    categories: dict[int, str] = {}
+    images: dict[str, CocoImage] = {}
+    # The three loops share this name, so that the error message can show the faulty item.
+    item: Any = None
     try:
-        names, images = {}, {}
-        for each in content["categories"]:
-            names[int(each["id"])] = str(each["name"]).strip()
-        for each in content["images"]:
-            size = (int(each["width"]), int(each["height"])) if each.get("width") else None
-            if str(each["id"]) in images:
+        for item in content["categories"]:
+            categories[int(item["id"])] = str(item["name"]).strip()
+        for item in content["images"]:
+            size = (int(item["width"]), int(item["height"])) if item.get("width") else None
+            if str(item["id"]) in images:
                 raise ValueError("its id is used twice")
-            images[str(each["id"])] = CocoImage(each["id"], str(each["file_name"]), size)
-        for each in content["annotations"]:
-            each["category_id"] = int(each["category_id"])
-            if str(each["image_id"]) not in images or each["category_id"] not in names:
+            images[str(item["id"])] = CocoImage(item["id"], str(item["file_name"]), size)
+        for item in content["annotations"]:
+            item["category_id"] = int(item["category_id"])
+            if str(item["image_id"]) not in images or item["category_id"] not in categories:
                 raise ValueError("its image or its category is not listed")
-            images[str(each["image_id"])].objects.append(each)
+            images[str(item["image_id"])].objects.append(item)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        why = f"it lacks {error}" if isinstance(error, KeyError) else error
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{path}: expected COCO's entries, found {str(each)[:120]} ({why}). Correct it."
+            f"{path}: expected COCO's entries, found {str(item)[:120]} ({reason}). Correct it."
         ) from None
-    return Coco(list(images.values()), dict(sorted(names.items())))
+    return CocoDataset(list(images.values()), dict(sorted(categories.items())))

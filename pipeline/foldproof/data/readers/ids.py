@@ -1,4 +1,4 @@
-"""Finding the sample that a person means by an id or a path."""
+"""Know files by their suffixes, and find the sample that a person means by an id or a path."""
 
 import re
 import unicodedata
@@ -6,92 +6,110 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm")
-
 VOLUME_SUFFIXES = (".nii", ".nii.gz")
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg")
 ARRAY_SUFFIXES = (".npy", ".npz")
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+# Samples that foldproof compares by their bytes, without decoding them.
 UNDECODED_SUFFIXES = (".dcm", ".dicom", ".mp4", ".avi", ".mov", ".mkv", ".webm", ".svs", ".edf")
-_ANNOTATION_SUFFIXES = (*IMAGE_SUFFIXES, ".mat", *VOLUME_SUFFIXES)
-_KNOWN_SUFFIX = re.compile(
-    "(?:{})$".format(
-        "|".join(
-            re.escape(suffix)
-            for kinds in (
-                *(_ANNOTATION_SUFFIXES, SOUND_SUFFIXES, ARRAY_SUFFIXES, TABLE_SUFFIXES),
-                *(UNDECODED_SUFFIXES, (".xml", ".txt", ".json")),
-            )
-            for suffix in kinds
-        )
-    ),
-    re.IGNORECASE,
+_MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".mat", *VOLUME_SUFFIXES)
+_KNOWN_SUFFIXES = (
+    *_MASK_SUFFIXES,
+    *SOUND_SUFFIXES,
+    *ARRAY_SUFFIXES,
+    *TABLE_SUFFIXES,
+    *UNDECODED_SUFFIXES,
+    ".xml",
+    ".txt",
+    ".json",
 )
+_KNOWN_SUFFIX = re.compile(f"(?:{'|'.join(map(re.escape, _KNOWN_SUFFIXES))})$", re.IGNORECASE)
+_MAX_SUFFIX_LENGTH = max(map(len, _KNOWN_SUFFIXES))
 
 
 def is_image(path: str) -> bool:
     return path.lower().endswith(IMAGE_SUFFIXES)
 
 
-def is_annotation(path: str) -> bool:
-    return path.lower().endswith(_ANNOTATION_SUFFIXES)
+def may_be_mask(path: str) -> bool:
+    """Say whether a file has the suffix of an image, a volume or one of SBD's .mat files."""
+    return path.lower().endswith(_MASK_SUFFIXES)
 
 
 def without_suffix(path: str) -> str:
-    """Only a known suffix goes: the end of an id such as 1.2.840 is none."""
-    found = _KNOWN_SUFFIX.search(path, max(0, len(path) - 8))
-    return path[: found.start()] if found else path
+    """Remove a known suffix. Any other ending stays, since it may be part of an id like 1.2.840."""
+    suffix = _KNOWN_SUFFIX.search(path, max(0, len(path) - _MAX_SUFFIX_LENGTH))
+    return path[: suffix.start()] if suffix else path
 
 
 def suffix_of(path: str) -> str:
-    """In small letters, with both parts of .nii.gz."""
-    return (path[len(without_suffix(path)) :] or PurePosixPath(path).suffix).lower()
+    """Return a file's suffix in lower case, with both parts of .nii.gz."""
+    known_suffix = path[len(without_suffix(path)) :]
+    return (known_suffix or PurePosixPath(path).suffix).lower()
 
 
 def normalize_unicode(text: str) -> str:
-    """One spelling for accents, which macOS and Linux store differently."""
+    """Return `text` with one spelling for accents, which macOS and Linux store differently."""
     return unicodedata.normalize("NFC", text)
 
 
+class _PathIndex(NamedTuple):
+    """Sample ids by the case-folded ways to write them, each with and without its suffix."""
+
+    # By id or whole path.
+    whole: dict[str, list[str]]
+    # By path without one or more of its leading folders.
+    tails: dict[str, list[str]]
+
+
 class IdFinder:
-    """Accepts an id, or a path with more or fewer leading folders, with or without its suffix.
+    """Finds samples by id, or by a path with more or fewer leading folders and an optional suffix.
 
     >>> IdFinder([("a", "dogs/1.jpg"), ("b", "cats/1.jpg")]).find("D:\\\\data\\\\Dogs\\\\1.JPG")
     ['a']
     """
 
     def __init__(self, ids_and_paths: Iterable[tuple[str, str]]) -> None:
-        self._paths = {sample_id: normalize_unicode(path) for sample_id, path in ids_and_paths}
+        self._path_by_id = {sample_id: normalize_unicode(path) for sample_id, path in ids_and_paths}
 
     def find(self, written: str) -> list[str]:
-        """Every sample that fits best: none, one, or several when `written` is ambiguous."""
+        """Return the ids that fit best: none, one, or several if `written` is ambiguous."""
         written = normalize_unicode(written)
-        if written in self._paths:
+        if written in self._path_by_id:
             return [written]
         path = written.replace("\\", "/").removeprefix("./")
-        whole, endings = self._indexes
-        found = whole.get(path.casefold()) or endings.get(path.casefold())
-        found = found or next((whole[t] for t in _tails(path.casefold()) if t in whole), [])
-        # A sample's own id finds it in another layout too, as VOC's lists do in SBD's folders.
-        stem = without_suffix(path.rpartition("/")[2])
-        found = found or [stem] * (stem in self._paths)
-        exact = [sample_id for sample_id in found if self._paths[sample_id].endswith(path)]
-        return exact or found
+        ids = self._find_ignoring_case(path.casefold())
+        if not ids:
+            # A sample's own id finds it in another layout too, as VOC's lists do in SBD's folders.
+            stem = without_suffix(path.rpartition("/")[2])
+            return [stem] if stem in self._path_by_id else []
+        exact = [sample_id for sample_id in ids if self._path_by_id[sample_id].endswith(path)]
+        return exact or ids
+
+    def _find_ignoring_case(self, folded_path: str) -> list[str]:
+        index = self._index
+        if ids := index.whole.get(folded_path) or index.tails.get(folded_path):
+            return ids
+        # The path may start above the raw folder, as an absolute one does.
+        return next((index.whole[tail] for tail in _tails(folded_path) if tail in index.whole), [])
 
     @cached_property
-    def _indexes(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-        whole, endings = defaultdict(list), defaultdict(list)
-        for sample_id, path in self._paths.items():
+    def _index(self) -> _PathIndex:
+        index = _PathIndex(defaultdict(list), defaultdict(list))
+        for sample_id, path in self._path_by_id.items():
             folded = path.casefold()
             spellings = {folded, folded.rpartition(".")[0], without_suffix(folded)}
             for spelling in spellings | {sample_id.casefold()}:
-                whole[spelling].append(sample_id)
-            for ending in {tail for spelling in spellings for tail in _tails(spelling)}:
-                endings[ending].append(sample_id)
-        return whole, endings
+                index.whole[spelling].append(sample_id)
+            for tail in {tail for spelling in spellings for tail in _tails(spelling)}:
+                index.tails[tail].append(sample_id)
+        return index
 
 
 def _tails(path: str) -> Iterator[str]:
+    """Yield "b/c" and then "c" for the path "a/b/c"."""
     while path := path.partition("/")[2]:
         yield path

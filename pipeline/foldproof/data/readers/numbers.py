@@ -1,7 +1,6 @@
-"""Numbers in cells, with a decimal point or a decimal comma."""
+"""Parse the numbers in cells, whether they have a decimal point or a decimal comma."""
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,12 +9,16 @@ import pandas as pd
 from foldproof.data.readers.tables import Row
 from foldproof.utils.errors import InputError
 
-_MISSING = {"", "na", "n/a", "nan", "null", "none"}
-_MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_MISSING_VALUES = {"", "na", "n/a", "nan", "null", "none"}
+# In a number such as 1,234 the comma may separate thousands or decimals.
+_AMBIGUOUS_COMMA = r"-?[1-9]\d{0,2},\d{3}"
 
 
 def number_in(cell: str, place: str) -> float:
-    """For a value that is never in the thousands, so that a comma is a decimal one."""
+    """Parse one finite number, or raise an error that starts with `place`.
+
+    A comma is read as a decimal one, so this is only for values that are never in the thousands.
+    """
     try:
         number = float(cell.replace(",", "."))
     except ValueError:
@@ -26,7 +29,9 @@ def number_in(cell: str, place: str) -> float:
 
 
 def whole_number_in(cell: str, place: str) -> int:
-    if not (number := number_in(cell, place)).is_integer():
+    """Parse a predicted class id, or raise an error that starts with `place`."""
+    number = number_in(cell, place)
+    if not number.is_integer():
         raise InputError(
             f"{place}: expected a whole number, found '{cell}'. If these are probabilities, give "
             "one column for each class."
@@ -37,22 +42,32 @@ def whole_number_in(cell: str, place: str) -> int:
 def number_columns(
     rows: Sequence[Row], names: Sequence[str], where: object, may_lack: bool = False
 ) -> np.ndarray:
-    """[rows, names], with NaN for a missing value."""
+    """Parse the columns `names` into an array of shape [rows, names].
+
+    With `may_lack`, a missing value becomes NaN, and otherwise it is an error. `where` names the
+    file in error messages.
+    """
     cells = pd.Series([row.cells[name] for row in rows for name in names], dtype=str)
 
-    def refuse(wrong: pd.Series, expected: str, advice: str) -> None:
-        for at in cells.index[wrong][:1]:
-            raise InputError(
-                f"{where}, line {rows[at // len(names)].line}: expected {expected} in "
-                f"`{names[at % len(names)]}`, found '{cells[at]}'. {advice}"
-            )
+    def error_at_first(is_wrong: pd.Series, expected: str, advice: str) -> InputError:
+        index = cells.index[is_wrong][0]
+        row_index, column_index = divmod(index, len(names))
+        return InputError(
+            f"{where}, line {rows[row_index].line}: expected {expected} in "
+            f"`{names[column_index]}`, found '{cells[index]}'. {advice}"
+        )
 
-    if (has_comma := cells.str.contains(",", regex=False)).any():
-        unclear = cells.str.fullmatch(_MAY_BE_THOUSANDS.pattern)
-        if unclear[has_comma].all() or cells.str.contains(".", regex=False).any():
+    has_comma = cells.str.contains(",", regex=False)
+    if has_comma.any():
+        # Commas are decimal ones only if some cell proves it, and no cell has a decimal point.
+        all_are_ambiguous = cells[has_comma].str.fullmatch(_AMBIGUOUS_COMMA).all()
+        if all_are_ambiguous or cells.str.contains(".", regex=False).any():
             advice = "Save the numbers with a decimal point, and no thousands separator."
-            refuse(has_comma, "a number that can be read in one way only", advice)
+            raise error_at_first(has_comma, "a number that can be read in one way only", advice)
     numbers = pd.to_numeric(cells.str.replace(",", ".", regex=False), errors="coerce").astype(float)
-    is_missing = cells.str.casefold().isin(_MISSING) & may_lack
-    refuse(~np.isfinite(numbers) & ~is_missing, "a number", "Correct the cell.")
+    is_invalid = ~np.isfinite(numbers)
+    if may_lack:
+        is_invalid &= ~cells.str.casefold().isin(_MISSING_VALUES)
+    if is_invalid.any():
+        raise error_at_first(is_invalid, "a number", "Correct the cell.")
     return numbers.to_numpy().reshape(len(rows), len(names))

@@ -1,36 +1,49 @@
-"""JSON Lines and Parquet, as the text cells that a CSV file would have."""
+"""Read JSON Lines and Parquet files as the text cells that a CSV file would have."""
 
 import io
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 lazy from pyarrow import ArrowException, parquet
 
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 
-Records = tuple[list[str], list[tuple[int, list[str]]]]
+# A row's line number, counted from 1, and its cells in the order of the columns.
+type Record = tuple[int, list[str]]
 
 
-def _json_lines(path: Path) -> Records:
-    rows = {}
-    for number, line in enumerate(io.StringIO(read_text(path)), 1):
+class RecordTable(NamedTuple):
+    column_names: list[str]
+    records: list[Record]
+
+
+def _read_json_lines(path: Path) -> RecordTable:
+    """Read one object a line. The columns are the keys that any of them has."""
+    row_by_line = {}
+    for line_number, line in enumerate(io.StringIO(read_text(path)), 1):
         if not line.strip():
             continue
         try:
-            # Numbers stay as they were written, since they may be ids.
-            rows[number] = {**json.loads(line, parse_int=str, parse_float=str)}
+            # Numbers stay as they were written, since they may be ids. Unpacking raises a
+            # TypeError for anything but an object.
+            row_by_line[line_number] = {**json.loads(line, parse_int=str, parse_float=str)}
         except ValueError, TypeError, RecursionError:
             raise InputError(
-                f"{path}, line {number}: expected one JSON object, found "
+                f"{path}, line {line_number}: expected one JSON object, found "
                 f"{line.strip()[:60]!r}. Write each row as {{...}} on a line of its own."
             ) from None
-    names = list({name: None for row in rows.values() for name in row})
-    return names, [(n, [_cell(row.get(name)) for name in names]) for n, row in rows.items()]
+    names = list(dict.fromkeys(name for row in row_by_line.values() for name in row))
+    records = [
+        (line_number, [_format_cell(row.get(name)) for name in names])
+        for line_number, row in row_by_line.items()
+    ]
+    return RecordTable(names, records)
 
 
-def _parquet(path: Path) -> Records:
+def _read_parquet(path: Path) -> RecordTable:
     with path.open("rb") as file:
         try:
             table = parquet.read_table(file)
@@ -38,23 +51,27 @@ def _parquet(path: Path) -> Records:
             raise InputError(
                 f"{path}: expected a Parquet file, found a damaged one. Write or download it again."
             ) from None
-    columns = [list(map(_cell, column.to_pylist())) for column in table.columns]
-    return table.column_names, list(enumerate(map(list, zip(*columns, strict=True)), 1))
+    columns = [list(map(_format_cell, column.to_pylist())) for column in table.columns]
+    rows = map(list, zip(*columns, strict=True))
+    return RecordTable(table.column_names, list(enumerate(rows, 1)))
 
 
-def _cell(value: object) -> str:
+def _format_cell(value: object) -> str:
+    """Return a value as text: "" if it is missing, and a list's items with spaces between."""
     if isinstance(value, list):
-        return " ".join(_cell(each) or "nan" for each in value)
-    if value is None or value != value:
+        return " ".join(_format_cell(item) or "nan" for item in value)
+    is_nan = value != value
+    if value is None or is_nan:
         return ""
     # A column of whole numbers with one gap has become floats on its way here.
     is_whole = isinstance(value, float) and value.is_integer()
     text = f"{value:.0f}" if is_whole else str(value)
+    # JSON can hold half of a surrogate pair, which UTF-8 cannot.
     return text.encode(errors="replace").decode().strip()
 
 
-RECORD_READERS: dict[str, Callable[[Path], Records]] = {
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
-    ".parquet": _parquet,
+RECORD_READERS: dict[str, Callable[[Path], RecordTable]] = {
+    ".jsonl": _read_json_lines,
+    ".ndjson": _read_json_lines,
+    ".parquet": _read_parquet,
 }

@@ -1,24 +1,36 @@
-"""Tables as people save them: any common separator, a title, blank rows, JSON Lines or Parquet."""
+"""Read tables as people save them.
+
+A text table may have any common separator, a title above its header, and blank rows. JSON Lines
+and Parquet are read too.
+"""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from foldproof.data.readers.records import RECORD_READERS
+from foldproof.data.readers.records import RECORD_READERS, Record
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 20
+# A cell may hold a whole document or recording.
 csv.field_size_limit(10_000_000)
-# In place of a needed column: one of the names must be there, and keeps its name.
+
+# The header must be among this many first lines.
+HEADER_SEARCH_LINES = 20
+_SEPARATORS = ",;\t|"
+# Without a header, the separator is guessed from this many first lines.
+_SEPARATOR_SEARCH_LINES = 200
+
+# For each column that a table must have, the names that its header may give it.
+type RequiredColumns = Mapping[str, Collection[str]]
+# A key of `RequiredColumns`: the header must have one of its names, which is not renamed.
 ANY = "*"
 
-# Other usual names for the columns and pattern fields that foldproof knows.
+# The usual names for the columns and pattern fields that foldproof knows.
 SYNONYMS = {
     "id": ("id", "sample_id", "image_id"),
     "path": ("path", "rel_path", "file", "filename", "file_name", "filepath", "file_path", "image"),
@@ -31,120 +43,178 @@ SYNONYMS = {
         "group_id",
     ),
 }
-Required = Mapping[str, Collection[str]]
 
 
 class Row(NamedTuple):
+    """One row of a table: its line number, and its cells by `column_key`."""
+
     line: int
     cells: dict[str, str]
 
 
+class _HeaderLine(NamedTuple):
+    """The header that was found in a text table."""
+
+    number: int
+    separator: str
+    columns: list[str]
+
+
 def column_key(name: str) -> str:
+    """Return a column's name in lower case, with underscores between its words."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def first_column(names: Iterable[str], header: Container[str]) -> str | None:
+    """Return the first of `names` that `header` has, if it has any."""
+    return next((name for name in names if name in header), None)
 
 
 def read_table(
     path: Path,
-    required: Required,
+    required: RequiredColumns,
     names: Sequence[str] | None = None,
     advice: str = "Add the header, or rename its columns.",
 ) -> list[Row]:
-    """Rows by column key. `required` gives, for each needed column, the names it may have.
+    """Return the rows of a table, or raise with `advice` if it lacks a `required` column.
 
-    The first of those names that the header holds is renamed to the needed column. `names` are
-    the columns of a file that has no header.
+    For each required column, the first of its possible names that the header has is renamed to
+    it. `names` are the columns of a file that has no header.
     """
-    records: Iterable[tuple[int, list[str]]]
-    if reader := RECORD_READERS.get(path.suffix.lower()):
-        names, records = reader(path)
-        header = _renamed(path, names, required)
+    records: Iterable[Record]
+    if read_records := RECORD_READERS.get(path.suffix.lower()):
+        names, records = read_records(path)
+        columns = _resolve_columns(path, names, required)
     elif names:
-        text, header = read_text(path), _renamed(path, names, required)
-        records = _records(path, text, _separator_of(text, len(names)), len(names), 0)
+        text = read_text(path)
+        columns = _resolve_columns(path, names, required)
+        separator = _guess_separator(text, len(names))
+        records = _parse_records(path, text, separator, len(names), n_skipped=0)
     else:
-        separator, header_line, header = _find_header(path, text := read_text(path), required)
-        records = _records(path, text, separator, len(header or ()), header_line)
-        names = None if header else [text.strip().partition("\n")[0][:120]]
-    if header is None:
-        wanted = " and ".join(
-            "'" + "' or '".join(list(each)[:3]) + "'" for each in required.values()
-        )
-        found = ", ".join(names or ())
-        raise InputError(
-            f"{path}: expected a header with {wanted}, found {repr(found) if found else 'no text'}."
-            f" {advice}"
-        )
-    padding, own_names = [""] * len(header), [column_key(name) for name in names or ()]
-    return [
-        Row(line, {key: cell for key, cell in zip(header, cells + padding, strict=False) if key})
-        for line, cells in records
+        text = read_text(path)
+        header = _find_header(path, text, required)
+        if header is None:
+            first_line = text.strip().partition("\n")[0][:120]
+            raise _missing_header_error(path, required, first_line, advice)
+        names, columns = (), header.columns
+        records = _parse_records(path, text, header.separator, len(columns), header.number)
+    if columns is None:
+        raise _missing_header_error(path, required, ", ".join(names), advice)
+
+    header_keys = [column_key(name) for name in names]
+    padding = [""] * len(columns)
+    rows = []
+    for line, cells in records:
         # A file that was said to have no header may have one after all.
-        if any(cells) and (line > _HEADER_WITHIN or list(map(column_key, cells)) != own_names)
-    ]
+        is_header = line <= HEADER_SEARCH_LINES and list(map(column_key, cells)) == header_keys
+        if any(cells) and not is_header:
+            named_cells = zip(columns, cells + padding, strict=False)
+            rows.append(Row(line, {column: cell for column, cell in named_cells if column}))
+    return rows
 
 
-def _renamed(path: Path, names: Iterable[str], required: Required) -> list[str] | None:
-    header = [column_key(name.strip(' "')) for name in names]
-    found = {need: next((n for n in own if n in header), None) for need, own in required.items()}
-    renamed = {name: need for need, name in found.items() if need != ANY}
-    if not all(found.values()) or len(renamed) < len(found.keys() - {ANY}):
-        return None
-    header = [renamed.get(key, "" if key in required else key) for key in header]
-    if repeated := [key for key in header if key and header.count(key) > 1]:
+def _missing_header_error(
+    path: Path, required: RequiredColumns, found: str, advice: str
+) -> InputError:
+    expected = " and ".join(
+        " or ".join(f"'{name}'" for name in islice(names, 3)) for names in required.values()
+    )
+    return InputError(
+        f"{path}: expected a header with {expected}, found {repr(found) if found else 'no text'}."
+        f" {advice}"
+    )
+
+
+def _resolve_columns(
+    path: Path, names: Iterable[str], required: RequiredColumns
+) -> list[str] | None:
+    """Return the key of each column in a header, or None if it lacks a required one.
+
+    A column whose key is "" is to be skipped.
+    """
+    keys = [column_key(name.strip(' "')) for name in names]
+    new_key_by_old: dict[str, str] = {}
+    for required_key, possible_names in required.items():
+        key = first_column(possible_names, keys)
+        if not key:
+            return None
+        if required_key == ANY:
+            continue
+        # One column cannot stand for two required ones.
+        if key in new_key_by_old:
+            return None
+        new_key_by_old[key] = required_key
+    # A column that has a required name, but lost it to another column, is skipped.
+    keys = [new_key_by_old.get(key, "" if key in required else key) for key in keys]
+    repeated = [key for key in keys if key and keys.count(key) > 1]
+    if repeated:
         raise InputError(
             f"{path}: expected each column once, found '{repeated[0]}' twice. Rename or remove one."
         )
-    return header
+    return keys
 
 
-def _find_header(path: Path, text: str, required: Required) -> tuple[str, int, list[str] | None]:
-    for line, content in enumerate(islice(io.StringIO(text), _HEADER_WITHIN), 1):
+def _find_header(path: Path, text: str, required: RequiredColumns) -> _HeaderLine | None:
+    """Return the first line that has the required columns when some separator splits it."""
+    for number, line in enumerate(islice(io.StringIO(text), HEADER_SEARCH_LINES), 1):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([content[: csv.field_size_limit()]], delimiter=separator), [])
-            if header := _renamed(path, cells, required):
-                return separator, line, header
-    return ",", 0, None
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
+            if columns := _resolve_columns(path, cells, required):
+                return _HeaderLine(number, separator, columns)
+    return None
 
 
-def _separator_of(text: str, width: int) -> str:
-    """The one that most lines have enough of. Text is full of commas, so tabs come first."""
-    lines = list(islice(io.StringIO(text), 200))
-    return max("\t;|,", key=lambda sign: sum(line.count(sign) >= width - 1 for line in lines))
+def _guess_separator(text: str, n_columns: int) -> str:
+    """Return the separator that the most lines have enough of."""
+    lines = list(islice(io.StringIO(text), _SEPARATOR_SEARCH_LINES))
+
+    def count_complete_lines(separator: str) -> int:
+        return sum(line.count(separator) >= n_columns - 1 for line in lines)
+
+    # The first wins a tie. Text is full of commas, so they come last.
+    return max("\t;|,", key=count_complete_lines)
 
 
-def _records(
-    path: Path, text: str, separator: str, width: int, skipped: int
-) -> Iterator[tuple[int, list[str]]]:
-    lines = list(islice(io.StringIO(text), skipped, None))
+def _parse_records(
+    path: Path, text: str, separator: str, n_columns: int, n_skipped: int
+) -> Iterator[Record]:
+    """Yield the rows of a text table that follow its first `n_skipped` lines."""
+    lines = list(islice(io.StringIO(text), n_skipped, None))
     # Programs write tabs without quoting, and a stray quote there must not swallow lines.
-    is_plain = separator == "\t" and all(
-        line.count("\t") >= width - 1 for line in lines if line.strip()
+    each_line_is_a_row = separator == "\t" and all(
+        line.count("\t") >= n_columns - 1 for line in lines if line.strip()
     )
-    for line, cells in _line_by_line(lines) if is_plain else _quoted(lines, separator):
+    rows = _split_each_line(lines) if each_line_is_a_row else _split_quoted(lines, separator)
+    for number, cells in rows:
+        line_number = number + n_skipped
         if cells is None:
             raise InputError(
-                f"{path}, line {line + skipped}: expected a row of the table, found one that "
+                f"{path}, line {line_number}: expected a row of the table, found one that "
                 "cannot be read. Check its quotes."
             )
-        if any((cells := [cell.strip() for cell in cells])[width:]):
+        cells = [cell.strip() for cell in cells]
+        if any(cells[n_columns:]):
             raise InputError(
-                f"{path}, line {line + skipped}: expected {width} cells, as in the header, found "
+                f"{path}, line {line_number}: expected {n_columns} cells, as in the header, found "
                 f"{len(cells)}. Put quotes around a value that holds {separator!r}."
             )
-        yield line + skipped, cells
+        yield line_number, cells
 
 
-def _quoted(lines: list[str], separator: str) -> Iterator[tuple[int, list[str] | None]]:
+def _split_quoted(lines: list[str], separator: str) -> Iterator[tuple[int, list[str] | None]]:
+    """Yield each CSV row's last line and its cells. End with None at a row with broken quotes."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
+    next_row_start = 1
     try:
         for cells in reader:
             yield reader.line_num, cells
-            line = reader.line_num + 1
+            next_row_start = reader.line_num + 1
     except csv.Error:
-        yield line, None
+        yield next_row_start, None
 
 
-def _line_by_line(lines: list[str]) -> Iterator[tuple[int, list[str] | None]]:
+def _split_each_line(lines: list[str]) -> Iterator[tuple[int, list[str] | None]]:
+    """Yield each line's number and tab-separated cells. Broken quotes are kept as text."""
     for number, line in enumerate(lines, 1):
-        yield number, next(_quoted([line], "\t"))[1] or line.split("\t")
+        _, cells = next(_split_quoted([line], "\t"))
+        yield number, cells or line.split("\t")

@@ -1,24 +1,29 @@
-"""Recipes: YAML files that hold the params.yaml entries for a known layout."""
+"""Load recipes: YAML files that hold the params.yaml entries for a known dataset or layout."""
 
 from pathlib import Path
 from typing import Any
 
-from foldproof.data.layouts.patterns import Pattern
+from foldproof.data.layouts.lookup import find_list_files
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 from foldproof.utils.text import safe_path, suggest_name
 from foldproof.utils.yaml_files import read_yaml
 
-_CHOICES = ("protocol", "model")
+# Keys whose value decides which other keys their section may have.
+_SELECTOR_KEYS = {"protocol", "model"}
 
 
 def recipe_files() -> dict[str, Path]:
+    """Return the file of each recipe that comes with foldproof, sorted by name."""
     return dict(sorted((path.stem, path) for path in Path(__file__).parent.glob("*.yaml")))
 
 
 def load_recipe(name: str | Path) -> Any:
-    """A recipe that comes with foldproof, or the user's own file."""
+    """Load a built-in recipe by its name, or the user's own by its path.
+
+    A recipe with `like: NAME` starts from that recipe, and states only what differs.
+    """
     path = recipe_files().get(str(name), Path(name))
     if path.suffix not in (".yaml", ".yml") or not path.is_file():
         raise InputError(
@@ -27,40 +32,48 @@ def load_recipe(name: str | Path) -> Any:
         )
     recipe = read_yaml(path)
     if "like" in recipe:
-        recipe = _changed(load_recipe(recipe.pop("like")), recipe)
-    for key in ("dataset", "benchmark"):
-        if not isinstance(recipe.get(key), dict):
-            raise InputError(f"{path}: expected a `{key}` section, found none. Add it.")
+        base = load_recipe(recipe.pop("like"))
+        recipe = _merge(base, recipe)
+    for section in ("dataset", "benchmark"):
+        if not isinstance(recipe.get(section), dict):
+            raise InputError(f"{path}: expected a `{section}` section, found none. Add it.")
     return recipe
 
 
-def _changed(base: Any, changes: Any) -> Any:
-    """Mappings merge, except one that names a protocol or a model, and so starts afresh."""
-    if not isinstance(base, dict) or not isinstance(changes, dict) or set(changes) & set(_CHOICES):
+def _merge(base: Any, changes: Any) -> Any:
+    """Merge `changes` into `base`. A section that names a protocol or a model starts afresh."""
+    are_sections = isinstance(base, dict) and isinstance(changes, dict)
+    if not are_sections or changes.keys() & _SELECTOR_KEYS:
         return changes
     for key, value in changes.items():
-        base[key] = _changed(base.get(key), value)
+        base[key] = _merge(base.get(key), value)
     return base
 
 
 def curated_files(recipe: Any, raw: RawFolder) -> dict[str, str]:
-    """The text of each file that a recipe brings.
+    """Return the text of each file that a recipe's `curated` section describes, by its name.
 
-    It gives ids, or each group's first and last id, or `from` which raw files to join.
+    A file is described in one of three ways: as ids with spaces between, as `from` with the
+    patterns of raw lists to join, or as each group's first and last numeric id.
     """
-    files = {}
-    for name, content in recipe.get("curated", {}).items():
-        if isinstance(content, str):
-            lines = content.split()
-        elif "from" in content:
-            lines = [line for text in content["from"] for line in _raw_lines(raw, text)]
+    text_by_name = {}
+    for name, description in recipe.get("curated", {}).items():
+        if isinstance(description, str):
+            lines = description.split()
+        elif "from" in description:
+            lines = _join_lists(description["from"], raw)
         else:
-            ids = ((n, group) for group, (a, b) in content.items() for n in range(a, b + 1))
-            lines = ["id,group", *(f"{number},{group}" for number, group in ids)]
-        files[safe_path(name)] = "".join(f"{line}\n" for line in lines)
-    return files
+            lines = ["id,group"]
+            for group, (first_id, last_id) in description.items():
+                lines += [f"{sample_id},{group}" for sample_id in range(first_id, last_id + 1)]
+        text_by_name[safe_path(name)] = "".join(f"{line}\n" for line in lines)
+    return text_by_name
 
 
-def _raw_lines(raw: RawFolder, pattern: str) -> list[str]:
-    paths = Pattern(pattern).lists_in(raw)
-    return [line for path in paths for line in read_text(raw.root / path).splitlines()]
+def _join_lists(patterns: list[str], raw: RawFolder) -> list[str]:
+    """Return the lines of all the raw files that match `patterns`."""
+    lines = []
+    for pattern in patterns:
+        for path in find_list_files(pattern, raw):
+            lines += read_text(path).splitlines()
+    return lines

@@ -1,4 +1,4 @@
-"""`--set KEY=VALUE`, applied to a dataset's and a benchmark's entries."""
+"""Apply `--set KEY=VALUE` options to a dataset's and a benchmark's entries of params.yaml."""
 
 import re
 from collections.abc import Sequence
@@ -8,39 +8,56 @@ from foldproof.data.layouts import SOURCE_KEYS
 from foldproof.utils.errors import InputError
 from foldproof.utils.yaml_files import parse_yaml
 
-_FILES = ("files", "images")
+# Two names for one key of a source.
+_PATTERN_KEYS = ("files", "images")
 _BENCHMARK_KEYS = ("split", "baseline", "scoring", "task")
 # Choosing another protocol or model drops the old one's settings, except these.
-_CHOICES = {"split.protocol": ("version", "seed"), "baseline.model": ("size", "seeds")}
+_KEPT_AFTER_CHOOSING = {"split.protocol": ("version", "seed"), "baseline.model": ("size", "seeds")}
 
 
 def apply_overrides(dataset: Any, benchmark: Any, overrides: Sequence[str]) -> None:
-    for override in sorted(overrides, key=lambda text: text.partition("=")[0] not in _CHOICES):
-        key, equals, text = override.partition("=")
-        if not equals or not key:
+    """Change `dataset` and `benchmark` in place. Each key is a dotted path, such as split.seed."""
+    # Protocols and models are chosen first, so that choosing drops no other override.
+    ordered = sorted(overrides, key=lambda text: text.partition("=")[0] not in _KEPT_AFTER_CHOOSING)
+    for override in ordered:
+        key, equals_sign, value_text = override.partition("=")
+        if not equals_sign or not key:
             raise InputError(f"--set: expected KEY=VALUE, found '{override}'.")
-        steps = key.split(".")
-        if steps[0] in _BENCHMARK_KEYS:
-            entry = benchmark
-        else:
-            entry = dataset["sources"][0] if steps[0] in SOURCE_KEYS else dataset
-        # `files` and `images` are one key.
-        if steps[-1] in _FILES and isinstance(entry, dict) and len(steps) == 1:
-            steps = [next((name for name in _FILES if name in entry), key)]
+        section = _section_for(key, dataset, benchmark)
         try:
-            for step in steps[:-1]:
-                entry = entry[int(step)] if isinstance(entry, list) else entry.setdefault(step, {})
-            value = _parse(text)
-            if key in _CHOICES and entry.get(steps[-1]) != value:
-                for other in set(entry) - {steps[-1], *_CHOICES[key]}:
-                    del entry[other]
-            entry[int(steps[-1]) if isinstance(entry, list) else steps[-1]] = value
+            _set_value(section, key, value_text)
         except ValueError, IndexError, TypeError, AttributeError:
             raise InputError(
                 f"--set: expected a key such as split.seed or sources.0.images, found '{key}'."
             ) from None
 
 
-def _parse(text: str) -> Any:
+def _section_for(key: str, dataset: Any, benchmark: Any) -> Any:
+    """Return where a dotted key starts: the benchmark, the first source or the dataset."""
+    first_step = key.partition(".")[0]
+    if first_step in _BENCHMARK_KEYS:
+        return benchmark
+    if first_step in SOURCE_KEYS:
+        return dataset["sources"][0]
+    return dataset
+
+
+def _set_value(section: Any, key: str, value_text: str) -> None:
+    """Set a dotted key below `section`, and make the sections on the way. Numbers index lists."""
+    *steps, last_step = key.split(".")
+    if key in _PATTERN_KEYS and isinstance(section, dict):
+        # Replace the pattern under whichever name the source has for it.
+        last_step = next((name for name in _PATTERN_KEYS if name in section), key)
+    for step in steps:
+        section = section[int(step)] if isinstance(section, list) else section.setdefault(step, {})
+    value = _parse_value(value_text)
+    if key in _KEPT_AFTER_CHOOSING and section.get(last_step) != value:
+        for stale_key in set(section) - {last_step, *_KEPT_AFTER_CHOOSING[key]}:
+            del section[stale_key]
+    section[int(last_step) if isinstance(section, list) else last_step] = value
+
+
+def _parse_value(text: str) -> Any:
     # YAML would read the patterns "{class}/*" and "*/*" as a mapping and an alias.
-    return text if re.match(r"\*|\{[^:{}]+\}", text) else parse_yaml(text, f"--set '{text}'")
+    is_pattern = re.match(r"\*|\{[^:{}]+\}", text)
+    return text if is_pattern else parse_yaml(text, f"--set '{text}'")
