@@ -1,4 +1,4 @@
-"""Which labels are classes, and which id each class gets."""
+"""Test which labels are accepted as classes, and which id each class gets."""
 
 import itertools
 
@@ -8,12 +8,13 @@ import pytest
 import foldproof
 from helpers import draw, grid, write
 
-FINDINGS = ["Mass", "Edema", "Nodule", "Hernia"]
+DIAGNOSES = ["Mass", "Edema", "Nodule", "Hernia"]
 RNG = np.random.default_rng(0)
 
 
 def lists_of(join, sizes=(1, 2)):
-    return [join(each) for size in sizes for each in itertools.combinations(FINDINGS, size)]
+    """Return every combination of that many diagnoses, each written as one cell by `join`."""
+    return [join(labels) for size in sizes for labels in itertools.combinations(DIAGNOSES, size)]
 
 
 def use_labels(work, labels):
@@ -22,13 +23,13 @@ def use_labels(work, labels):
     work.dataset = {"sources": [{"table": "rows.tsv"}]}
 
 
-NO_CLASSES = {
+NOT_CLASSES = {
     "bars": (lists_of("|".join), "several labels"),
-    "one bar": ([*FINDINGS, "Mass|Edema"], "several labels"),
+    "one bar": ([*DIAGNOSES, "Mass|Edema"], "several labels"),
     "only pairs": (lists_of("; ".join, [2]), "several labels"),
     "commas": (lists_of(", ".join), "several labels"),
     "spaces": (lists_of(" ".join), "several labels"),
-    "python lists": (lists_of(lambda each: str(list(each))), "several labels"),
+    "python lists": (lists_of(lambda labels: str(list(labels))), "several labels"),
     "weights": (RNG.uniform(40, 90, 200).round(1), "measurement"),
     "decimal commas": ([f"{n},5" for n in range(30, 70)], "measurement"),
     "ages": (RNG.normal(55, 12, 2000).astype(int), "measurement"),
@@ -45,9 +46,9 @@ CLASSES = {
 }
 
 
-@pytest.mark.parametrize("kind", NO_CLASSES)
+@pytest.mark.parametrize("kind", NOT_CLASSES)
 def test_measurements_and_lists_are_refused_unless_declared(work, kind):
-    labels, cause = NO_CLASSES[kind]
+    labels, cause = NOT_CLASSES[kind]
     use_labels(work, labels)
     assert cause in work.run("convert", status=2)
     work.dataset["classes"] = sorted(set(map(str, labels)))
@@ -65,8 +66,10 @@ def test_position_n_is_the_class_called_n(work):
     work.split = {"protocol": "holdout"}
     work.run("check")
     benchmark = foldproof.load("set")
-    answers = {id_: np.eye(12)[int(id_.split("/")[1])] for id_ in benchmark.folds[0].ids("test")}
-    assert benchmark.score(answers)["headline"]["value"] == 1
+    predictions = {
+        id_: np.eye(12)[int(id_.split("/")[1])] for id_ in benchmark.folds[0].ids("test")
+    }
+    assert benchmark.score(predictions)["headline"]["value"] == 1
 
 
 @pytest.mark.parametrize("classes", [["cat", "dog"], ["dog", "cat"], [*map(str, range(12))]])
@@ -80,5 +83,5 @@ def test_exported_folders_sort_in_the_order_of_the_class_ids(work, classes):
     folders = sorted((work.root / "out/fold0/test").iterdir(), key=lambda path: path.name)
     benchmark = foldproof.load("set")
     for label in (lambda folder: folders.index(folder), lambda folder: folder.name):
-        answers = {file.name: label(folder) for folder in folders for file in folder.iterdir()}
-        assert benchmark.score(answers)["headline"]["value"] == 1
+        predictions = {file.name: label(folder) for folder in folders for file in folder.iterdir()}
+        assert benchmark.score(predictions)["headline"]["value"] == 1

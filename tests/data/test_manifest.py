@@ -1,3 +1,5 @@
+"""Test the manifest's tables and card, and the curated files that change them."""
+
 import hashlib
 import shutil
 
@@ -14,11 +16,19 @@ def test_the_tables_describe_the_files(work):
     work.run("manifest")
     data = (work.raw / "b/dog/1.png").read_bytes()
     assert list(work.table().loc["b/dog/1.png"].items())[:13] == [
-        *(("sample_id", "b/dog/1.png"), ("rel_path", "b/dog/1.png"), ("domain_id", "b")),
-        *(("class_id", "1"), ("width", "48"), ("height", "48"), ("mode", "RGB")),
+        ("sample_id", "b/dog/1.png"),
+        ("rel_path", "b/dog/1.png"),
+        ("domain_id", "b"),
+        ("class_id", "1"),
+        ("width", "48"),
+        ("height", "48"),
+        ("mode", "RGB"),
         ("file_size", str(len(data))),
         ("sha", hashlib.blake2b(data, digest_size=16).hexdigest()),
-        *(("split", ""), ("dup_group", "b/dog/1.png"), ("group", "b/dog/1.png"), ("err", "")),
+        ("split", ""),
+        ("dup_group", "b/dog/1.png"),
+        ("group", "b/dog/1.png"),
+        ("err", ""),
     ]
     assert work.table("domains").loc["a", ["n_samples", "n_classes"]].tolist() == ["4", "2"]
     assert work.table("classes").canonical_name.tolist() == ["cat", "dog"]
@@ -34,7 +44,7 @@ def test_every_file_is_a_sample_an_error_or_counted(work, monkeypatch):
     work.run("check")
     assert len(work.table()) == 63
     assert work.json("data/manifests/set/manifest.json")["ignored_files"] == 4
-    assert {code: each["samples"] for code, each in work.findings.items()} == {
+    assert {code: finding["samples"] for code, finding in work.findings.items()} == {
         "broken-file": ["a/cat/page.jpg"],
         "tiny-image": ["b/cat/tiny.png"],
         "huge-image": ["b/cat/huge.PNG"],
@@ -157,22 +167,25 @@ def test_either_level_of_a_domain_can_be_held_out(work):
     work.run("check")
     assert list(work.folds()) == ["north_c1", "north_c2", "south_c1"]
     assert work.table("domains").parent.to_dict() == {
-        **{"north": "", "north/c1": "north", "north/c2": "north"},
-        **{"south": "", "south/c1": "south"},
+        "north": "",
+        "north/c1": "north",
+        "north/c2": "north",
+        "south": "",
+        "south/c1": "south",
     }
     work.split |= {"version": "v2", "domain_level": "site"}
     work.run("check")
     assert work.folds("v2")["north"]["domains"]["test"] == {"north/c1": 20, "north/c2": 20}
 
 
-def test_a_field_without_a_role_is_not_passed_over(work):
+def test_a_field_without_a_role_stops_the_run(work):
     draw(work.raw, "a/cat/p1_1.png")
     work.dataset["sources"] = [{"images": "{domain}/{class}/{person}_*"}]
     assert 'group: "{person}"' in work.run("convert", status=2)
 
 
 def test_one_id_in_two_domains_needs_a_scope(work):
-    draw(work.raw, *(f"{d}/cat/p1_{n}.png" for d in "ab" for n in (1, 2)))
+    draw(work.raw, *(f"{domain}/cat/p1_{number}.png" for domain in "ab" for number in (1, 2)))
     work.dataset["sources"] = [{"images": "{domain}/{class}/{patient}_*"}]
     assert "'p1' is in a, b" in work.run("convert", status=2)
     for scope, groups in (("global", 1), ("domain", 2)):

@@ -1,17 +1,17 @@
-"""Raw masks as people save them, to class-id PNGs."""
+"""Test that raw masks, in the many ways that people save them, become the right class ids."""
 
 import shutil
 
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageFilter
+from PIL import ExifTags, Image, ImageFilter
 
 from helpers import draw_pairs, lesion, picture, save, snapshot, write
 
 SIZE = (96, 80)
 IMAGE, DISC = lesion("a", SIZE)
-BYTES = Image.fromarray(DISC.astype(np.uint8) * 255)
+DISC_IMAGE = Image.fromarray(DISC.astype(np.uint8) * 255)
 
 
 def palette_image(indices, colours):
@@ -22,7 +22,7 @@ def palette_image(indices, colours):
 
 def on_a_clear_layer(colour):
     layer = Image.new("RGBA", SIZE, colour)
-    layer.putalpha(BYTES)
+    layer.putalpha(DISC_IMAGE)
     return layer
 
 
@@ -32,14 +32,14 @@ def on_a_clear_palette():
     return image
 
 
-EXACT = {
+EXACT_MASKS = {
     "1-bit.png": Image.fromarray(DISC),
     "1-bit.bmp": Image.fromarray(DISC),
     "1-bit.tif": Image.fromarray(DISC),
     "0-1.png": Image.fromarray(DISC.astype(np.uint8)),
     "0-1-rgb.png": Image.fromarray(DISC.astype(np.uint8)).convert("RGB"),
-    "0-255.bmp": BYTES,
-    "rgb.png": BYTES.convert("RGB"),
+    "0-255.bmp": DISC_IMAGE,
+    "rgb.png": DISC_IMAGE.convert("RGB"),
     "red.png": Image.fromarray((DISC[..., None] * [128, 0, 0]).astype(np.uint8)),
     "grey.png": Image.fromarray(DISC.astype(np.uint8) * 100),
     "16-bit.png": Image.fromarray(DISC.astype(np.uint16) * 65535),
@@ -51,50 +51,59 @@ EXACT = {
     "white-on-clear.png": on_a_clear_layer("white"),
     "black-on-clear.png": on_a_clear_layer("black"),
 }
-SOFT = {
-    "rgb.jpg": BYTES.convert("RGB"),
-    "anti-aliased.png": BYTES.resize((384, 320), Image.BICUBIC).resize(SIZE, Image.LANCZOS),
-    "box-filtered.png": BYTES.resize((192, 160))
+SOFT_MASKS = {
+    "rgb.jpg": DISC_IMAGE.convert("RGB"),
+    "anti-aliased.png": DISC_IMAGE.resize((384, 320), Image.BICUBIC).resize(SIZE, Image.LANCZOS),
+    "box-filtered.png": DISC_IMAGE.resize((192, 160))
     .rotate(1)
     .point(lambda v: 255 * (v > 127))
     .reduce(2),
     "dark-frame.png": Image.fromarray(
         np.where(DISC, 255, 11 * (np.arange(96 * 80) < 40).reshape(80, 96)).astype(np.uint8)
     ),
-    "blurred.png": BYTES.filter(ImageFilter.GaussianBlur(2)),
+    "blurred.png": DISC_IMAGE.filter(ImageFilter.GaussianBlur(2)),
 }
 
 
+def mask_path(name):
+    """Return the path for the mask of image `a`, with the suffix of `name`."""
+    return f"masks/a.{name.rpartition('.')[2]}"
+
+
 @pytest.fixture
-def one(work):
+def one_image(work):
+    """A segmentation project with the image `a`, whose mask each test saves."""
     work.use_masks()
     save(work.raw, {"images/a.png": IMAGE})
     return work
 
 
-@pytest.mark.parametrize("name", EXACT)
-def test_two_valued_masks_come_out_exactly(one, name):
-    save(one.raw, {f"masks/a.{name.rpartition('.')[2]}": EXACT[name]})
-    one.run("manifest")
-    assert one.mask("a").dtype == np.uint8 and np.array_equal(one.mask("a"), DISC)
+@pytest.mark.parametrize("name", EXACT_MASKS)
+def test_two_valued_masks_come_out_exactly(one_image, name):
+    save(one_image.raw, {mask_path(name): EXACT_MASKS[name]})
+    one_image.run("manifest")
+    assert one_image.mask("a").dtype == np.uint8 and np.array_equal(one_image.mask("a"), DISC)
 
 
-@pytest.mark.parametrize("name", SOFT)
-def test_soft_edges_are_cut_at_128(one, name):
-    save(one.raw, {(path := f"masks/a.{name.rpartition('.')[2]}"): SOFT[name]})
-    one.run("manifest")
-    saved = np.asarray(Image.open(one.raw / path).convert("L"))
-    assert len(np.unique(saved)) > 2 and np.array_equal(one.mask("a"), saved >= 128)
+@pytest.mark.parametrize("name", SOFT_MASKS)
+def test_soft_edges_are_cut_at_128(one_image, name):
+    path = mask_path(name)
+    save(one_image.raw, {path: SOFT_MASKS[name]})
+    one_image.run("manifest")
+    saved = np.asarray(Image.open(one_image.raw / path).convert("L"))
+    assert len(np.unique(saved)) > 2 and np.array_equal(one_image.mask("a"), saved >= 128)
 
 
 def with_second_label(first, second):
+    """Return the disc in the value or colour `first`, beside a rectangle in `second`."""
     values = np.multiply.outer(DISC, first).astype(np.uint8)
     values[4:14, 4:20] = second
     return Image.fromarray(values)
 
 
 def with_void_rim(label):
-    rim = np.asarray(BYTES.filter(ImageFilter.MaxFilter(3)))
+    """Return the disc as `label`, inside a rim of 255 as in PASCAL VOC."""
+    rim = np.asarray(DISC_IMAGE.filter(ImageFilter.MaxFilter(3)))
     return Image.fromarray(np.where(DISC, label, rim).astype(np.uint8))
 
 
@@ -117,37 +126,39 @@ def with_void_rim(label):
         ("png", Image.fromarray((np.arange(96 * 80).reshape(80, 96) // 300).astype(np.uint8))),
     ],
 )
-def test_several_labels_are_never_binarised_by_guess(one, suffix, mask):
-    save(one.raw, {f"masks/a.{suffix}": mask})
-    assert f"[several-labels]: masks/a.{suffix}" in one.run("convert", status=2)
+def test_several_labels_are_never_binarised_by_guess(one_image, suffix, mask):
+    save(one_image.raw, {f"masks/a.{suffix}": mask})
+    assert f"[several-labels]: masks/a.{suffix}" in one_image.run("convert", status=2)
 
 
-def test_masks_may_mix_1_and_255_but_not_two_labels(one):
-    save(one.raw, {"masks/a.png": BYTES, "images/b.png": picture(1, size=SIZE)})
-    save(one.raw, {"masks/b.png": EXACT["0-1.png"]})
-    one.run("convert")
-    save(one.raw, {"masks/b.png": Image.fromarray(DISC.astype(np.uint8) * 2)})
-    assert "masks/a.png (white), masks/b.png (2)" in one.run("convert", status=2)
+def test_masks_may_mix_1_and_255_but_not_two_labels(one_image):
+    save(one_image.raw, {"masks/a.png": DISC_IMAGE, "images/b.png": picture(1, size=SIZE)})
+    save(one_image.raw, {"masks/b.png": EXACT_MASKS["0-1.png"]})
+    one_image.run("convert")
+    save(one_image.raw, {"masks/b.png": Image.fromarray(DISC.astype(np.uint8) * 2)})
+    assert "masks/a.png (white), masks/b.png (2)" in one_image.run("convert", status=2)
 
 
-def test_a_table_of_values_merges_labels_and_keeps_ignored_pixels(one):
+def test_a_table_of_values_merges_labels_and_keeps_ignored_pixels(one_image):
     values = np.array(with_second_label(1, 2))
     values[-1] = 9
-    save(one.raw, {"masks/a.png": Image.fromarray(values)})
+    save(one_image.raw, {"masks/a.png": Image.fromarray(values)})
     table = {0: "background", 1: "lesion", 2: "Lesion"}
-    one.use_masks(mask_values=table)
-    assert "[unmapped-value]: masks/a.png (9)" in one.run("convert", status=2)
-    one.use_masks(mask_values=table | {9: "ignore"})
-    one.run("manifest")
-    assert np.array_equal(one.mask("a"), np.where(values == 9, 255, values > 0))
-    assert one.table("areas").pixels.astype(int).tolist()[1:] == [DISC.sum() + 160, 96]
+    one_image.use_masks(mask_values=table)
+    assert "[unmapped-value]: masks/a.png (9)" in one_image.run("convert", status=2)
+    one_image.use_masks(mask_values=table | {9: "ignore"})
+    one_image.run("manifest")
+    assert np.array_equal(one_image.mask("a"), np.where(values == 9, 255, values > 0))
+    assert one_image.table("areas").pixels.astype(int).tolist()[1:] == [DISC.sum() + 160, 96]
 
 
-def test_colours_can_be_mapped(one):
-    save(one.raw, {"masks/a.png": with_second_label([255, 0, 0], [0, 255, 0])})
-    one.use_masks(mask_values={"0,0,0": "background", "255, 0, 0": "cell", "0,255,0": "ignore"})
-    one.run("manifest")
-    assert np.array_equal(one.mask("a") == 1, DISC) and one.mask("a")[5, 5] == 255
+def test_colours_can_be_mapped(one_image):
+    save(one_image.raw, {"masks/a.png": with_second_label([255, 0, 0], [0, 255, 0])})
+    one_image.use_masks(
+        mask_values={"0,0,0": "background", "255, 0, 0": "cell", "0,255,0": "ignore"}
+    )
+    one_image.run("manifest")
+    assert np.array_equal(one_image.mask("a") == 1, DISC) and one_image.mask("a")[5, 5] == 255
 
 
 def test_each_fault_of_a_pair_is_reported_and_nothing_disappears(work):
@@ -161,7 +172,7 @@ def test_each_fault_of_a_pair_is_reported_and_nothing_disappears(work):
     save(work.raw, {f"masks/{name}.png": Image.fromarray(mask) for name, mask in faulty.items()})
     before = snapshot(work.raw)
     work.run("check")
-    assert {code: each["samples"] for code, each in work.findings.items()} == {
+    assert {code: finding["samples"] for code, finding in work.findings.items()} == {
         "missing-mask": ["alone"],
         "broken-mask": ["broken"],
         "mask-size-mismatch": ["small"],
@@ -173,11 +184,11 @@ def test_each_fault_of_a_pair_is_reported_and_nothing_disappears(work):
     assert "orphan-mask" in work.card and snapshot(work.raw) == before
 
 
-def test_inverted_masks_can_be_declared(one):
-    save(one.raw, {"masks/a.png": Image.fromarray(~DISC)})
-    one.use_masks(mask_values="inverted")
-    assert "inverted-mask" not in one.run("manifest")
-    assert np.array_equal(one.mask("a"), DISC)
+def test_inverted_masks_can_be_declared(one_image):
+    save(one_image.raw, {"masks/a.png": Image.fromarray(~DISC)})
+    one_image.use_masks(mask_values="inverted")
+    assert "inverted-mask" not in one_image.run("manifest")
+    assert np.array_equal(one_image.mask("a"), DISC)
 
 
 @pytest.mark.parametrize(
@@ -198,13 +209,13 @@ def test_pairs_are_found_by_pattern(work, images, masks, image, mask):
         pixels, disc = lesion(number)
         save(work.raw, {image.format(number): pixels, mask.format(number): Image.fromarray(disc)})
     work.run("manifest")
-    found = dict(zip(work.table().rel_path, work.table().annotation, strict=True))
-    assert found == {image.format(number): mask.format(number) for number in (1, 2, 12)}
+    pairs = dict(zip(work.table().rel_path, work.table().annotation, strict=True))
+    assert pairs == {image.format(number): mask.format(number) for number in (1, 2, 12)}
 
 
-def test_two_masks_for_one_image_are_refused(one):
-    save(one.raw, {"masks/a.png": BYTES, "masks/a.bmp": BYTES})
-    assert "found masks/a.bmp, masks/a.png for images/a.png" in one.run("convert", status=2)
+def test_two_masks_for_one_image_are_refused(one_image):
+    save(one_image.raw, {"masks/a.png": DISC_IMAGE, "masks/a.bmp": DISC_IMAGE})
+    assert "found masks/a.bmp, masks/a.png for images/a.png" in one_image.run("convert", status=2)
 
 
 def test_a_table_can_name_masks_and_no_id_leads_out_of_the_folder(work):
@@ -217,14 +228,14 @@ def test_a_table_can_name_masks_and_no_id_leads_out_of_the_folder(work):
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
-@pytest.mark.parametrize("drawn_on", ["upright", "stored"])
-def test_masks_stay_on_images_that_exif_turns(work, suffix, drawn_on):
+@pytest.mark.parametrize("frame", ["upright", "stored"])
+def test_masks_stay_on_images_that_exif_turns(work, suffix, frame):
     work.use_masks()
     exif = Image.Exif()
-    exif[0x0112] = 6
+    exif[ExifTags.Base.Orientation] = 6
     (work.raw / "images").mkdir(parents=True)
     IMAGE.rotate(90, expand=True).save(work.raw / f"images/a.{suffix}", exif=exif)
-    save(work.raw, {"masks/a.png": BYTES.rotate(90 * (drawn_on == "stored"), expand=True)})
+    save(work.raw, {"masks/a.png": DISC_IMAGE.rotate(90 if frame == "stored" else 0, expand=True)})
     work.run("manifest")
     assert work.table().width["a"] == "96" and np.array_equal(work.mask("a"), DISC)
 
@@ -232,8 +243,8 @@ def test_masks_stay_on_images_that_exif_turns(work, suffix, drawn_on):
 def test_a_turn_that_sizes_cannot_settle_is_asked_for(work):
     work.use_masks()
     exif = Image.Exif()
-    exif[0x0112] = 3
-    save(work.raw, {"masks/a.png": BYTES.rotate(180), "images/a.jpg": IMAGE})
+    exif[ExifTags.Base.Orientation] = 3
+    save(work.raw, {"masks/a.png": DISC_IMAGE.rotate(180), "images/a.jpg": IMAGE})
     IMAGE.rotate(180).save(work.raw / "images/a.jpg", exif=exif)
     assert "Set `mask_frame`" in work.run("convert", status=2)
     work.use_masks(mask_frame="stored")
@@ -241,14 +252,17 @@ def test_a_turn_that_sizes_cannot_settle_is_asked_for(work):
     assert np.array_equal(work.mask("a"), DISC)
 
 
-def test_a_tiff_that_pillow_refuses_is_paired_too(one):
-    (one.raw / "images/a.png").unlink()
+def test_a_tiff_that_pillow_refuses_is_paired_too(one_image):
+    (one_image.raw / "images/a.png").unlink()
     tifffile.imwrite(
-        one.raw / "images/a.tif", np.asarray(IMAGE), photometric="minisblack", planarconfig="contig"
+        one_image.raw / "images/a.tif",
+        np.asarray(IMAGE),
+        photometric="minisblack",
+        planarconfig="contig",
     )
-    save(one.raw, {"masks/a.tif": BYTES})
-    one.run("manifest")
-    assert one.table().err["a"] == "" and np.array_equal(one.mask("a"), DISC)
+    save(one_image.raw, {"masks/a.tif": DISC_IMAGE})
+    one_image.run("manifest")
+    assert one_image.table().err["a"] == "" and np.array_equal(one_image.mask("a"), DISC)
 
 
 def test_a_changed_mask_needs_a_new_version_and_a_tampered_one_is_refused(work):
@@ -263,17 +277,19 @@ def test_a_changed_mask_needs_a_new_version_and_a_tampered_one_is_refused(work):
     assert "1 sample with another annotation: 1" in work.run("split", status=1)
 
 
-def test_an_empty_clear_layer_is_an_empty_mask(one):
-    save(one.raw, {"masks/a.png": Image.new("RGBA", SIZE, (255, 255, 255, 0))})
-    assert "[empty-mask]" in one.run("manifest")
+def test_an_empty_clear_layer_is_an_empty_mask(one_image):
+    save(one_image.raw, {"masks/a.png": Image.new("RGBA", SIZE, (255, 255, 255, 0))})
+    assert "[empty-mask]" in one_image.run("manifest")
 
 
 @pytest.mark.parametrize("values", ["ids", {0: "background", 255: "spot"}])
-def test_settings_that_would_score_the_background_are_refused(one, values):
-    save(one.raw, {"masks/a.png": BYTES})
-    one.use_masks(mask_values=values)
-    one.dataset["classes"] = ["background", "spot"][:: 1 if values == "ids" else -1]
-    assert "expected masks that mark an object as class 1" in one.run("split", status=2)
+def test_settings_that_would_score_the_background_are_refused(one_image, values):
+    save(one_image.raw, {"masks/a.png": DISC_IMAGE})
+    one_image.use_masks(mask_values=values)
+    one_image.dataset["classes"] = (
+        ["background", "spot"] if values == "ids" else ["spot", "background"]
+    )
+    assert "expected masks that mark an object as class 1" in one_image.run("split", status=2)
 
 
 def test_the_mmotu_recipe_reads_the_layout_that_its_users_describe(work, tmp_path):
@@ -289,6 +305,5 @@ def test_the_mmotu_recipe_reads_the_layout_that_its_users_describe(work, tmp_pat
     work.command("add", "set", "--recipe", "mmotu", "--from", tmp_path / "OTU_2d")
     for stage in ("convert", "manifest", "split", "check"):
         work.command("stage", stage, "set")
-    assert work.folds()["fold0"]["test"] == ["10", "9"] and set(work.findings) == {
-        "incomplete-dataset"
-    }
+    assert work.folds()["fold0"]["test"] == ["10", "9"]
+    assert set(work.findings) == {"incomplete-dataset"}

@@ -1,3 +1,7 @@
+"""Test that sounds, arrays and sensor tables are read, resampled and cut into windows."""
+
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,19 +16,18 @@ TONES = {"low": 200, "high": 900}
 
 def tone(hertz, rate, seed, seconds=0.25):
     times = np.arange(round(rate * seconds)) / rate
-    return 0.5 * np.sin(2 * np.pi * hertz * times) + np.random.default_rng(seed).normal(
-        0, 0.02, len(times)
-    )
+    noise = np.random.default_rng(seed).normal(0, 0.02, len(times))
+    return 0.5 * np.sin(2 * np.pi * hertz * times) + noise
 
 
 @pytest.fixture
 def sounds(work):
+    """A project with two tones in three domains, of which `c` has twice the rate."""
     work.raw.mkdir(parents=True)
-    for seed, (domain, name, n) in enumerate(
-        (d, c, n) for d in "abc" for c in TONES for n in range(5)
-    ):
+    for seed, (domain, name, number) in enumerate(itertools.product("abc", TONES, range(5))):
         rate = 16000 if domain == "c" else 8000
-        soundfile.write(work.raw / f"{domain}_{name}_{n}.wav", tone(TONES[name], rate, seed), rate)
+        path = work.raw / f"{domain}_{name}_{number}.wav"
+        soundfile.write(path, tone(TONES[name], rate, seed), rate)
     work.dataset = {"sources": [{"files": "{domain}_{class}_*"}], "signal": {"rate": 8000}}
     return work
 
@@ -46,11 +49,11 @@ def test_the_spectral_baseline_learns_and_cannot_see_the_test_part(sounds):
     sounds.run()
     assert sounds.metrics["headline"]["value"] == 1
 
-    def spoil(ids):
+    def alter_samples(ids):
         for seed, id_ in enumerate(ids):
             soundfile.write(sounds.raw / id_, tone(3000 + len(ids), 8000, seed), 8000)
 
-    canary(sounds, spoil)
+    canary(sounds, alter_samples)
 
 
 def test_windows_of_one_recording_stay_together(sounds):
@@ -120,10 +123,8 @@ def test_a_table_names_arrays_with_their_rates_and_subjects(work):
         np.save(work.raw / f"{n}.npy", values.T if n % 3 else values)
         rows.append({"path": f"{n}.npy", "rate": rate, "subject": n // 2, "class": n % 2})
     write(work.raw / "list.csv", pd.DataFrame(rows).to_csv(index=False))
-    work.dataset, work.split = (
-        {"sources": [{"layout": "table"}], "signal": {"rate": 50}},
-        {"protocol": "holdout"},
-    )
+    work.dataset = {"sources": [{"layout": "table"}], "signal": {"rate": 50}}
+    work.split = {"protocol": "holdout"}
     work.run("check")
     for item in foldproof.load("set").folds[0].dataset("train"):
         assert item["input"].shape == (2, 100) and np.allclose(item["input"][1], 9.8, atol=0.02)
@@ -139,22 +140,22 @@ def test_a_label_among_the_channels_is_refused(work):
     assert work.table().length.tolist() == ["2"]
 
 
-def sensor(work, times, **source):
+def use_sensor_table(work, times, **source):
     table = pd.DataFrame({"timestamp": times, "x": np.sin(np.arange(len(times)))})
     write(work.raw / "walk/1.csv", table.to_csv(index=False))
     work.dataset = {"sources": [{"files": "{class}/*.csv", **source}], "signal": {"window": 50}}
 
 
 def test_no_window_is_made_up_in_a_pause(work):
-    sensor(work, np.r_[0:100, 3000:3101] / 50)
+    use_sensor_table(work, np.r_[0:100, 3000:3101] / 50)
     work.run("manifest")
     assert [id_[-4:] for id_ in work.table().index] == ["0000", "0050", "3050"]
 
 
 @pytest.mark.parametrize("times", [np.arange(100) * 20, np.arange(100) // 50])
-def test_times_that_do_not_show_the_rate_need_the_sources(work, times):
-    sensor(work, times)
+def test_times_that_do_not_show_the_rate_need_a_stated_rate(work, times):
+    use_sensor_table(work, times)
     assert "the source its `rate`" in work.run("convert", status=2)
-    sensor(work, times, rate=50)
+    use_sensor_table(work, times, rate=50)
     work.run("manifest")
     assert work.table().raw_rate.tolist() == ["50", "50"]

@@ -1,4 +1,4 @@
-"""Texts, values and undecoded files, and the ids that join their rows."""
+"""Test texts, rows of values and undecoded files, and the ids that join them into groups."""
 
 import json
 
@@ -17,17 +17,20 @@ MOODS = {"bad": ["awful", "broken", "糟"], "good": ["lovely", "superb", "好"]}
 
 
 def reviews(count=90):
-    random, rows = np.random.default_rng(0), []
+    """Return a table of texts in three domains, in each of which one word gives the class."""
+    rng = np.random.default_rng(0)
+    rows = []
     for n in range(count):
-        mood, filler = list(MOODS)[n % 2], random.integers(1e5, size=4)
-        text = " ".join([*(f"w{number}" for number in filler), random.choice(MOODS[mood])])
+        mood = list(MOODS)[n % 2]
+        filler = rng.integers(1e5, size=4)
+        text = " ".join([*(f"w{number}" for number in filler), rng.choice(MOODS[mood])])
         rows.append(
             {"id": f"{n:03}", "text": f'{text}, "so"', "domain": "abc"[n % 3], "class": mood}
         )
     return pd.DataFrame(rows)
 
 
-def use(work, table, **source):
+def use_table(work, table, **source):
     write(work.raw / "rows.csv", table.to_csv(index=False))
     work.dataset = {"sources": [{"layout": "table", **source}]}
 
@@ -44,7 +47,7 @@ def test_each_format_gives_the_same_samples_and_ids_stay_text(work, suffix):
     table = reviews(6).assign(
         id=["007", "7", "NA", "1e5", "=1+1", "null"], patient=["007", "7", "NA", "NA", "", ""]
     )
-    use(work, table)
+    use_table(work, table)
     output = work.run("manifest")
     expected = work.table().drop(columns=["rel_path", "line"])
     assert expected.group.to_dict() == {
@@ -71,18 +74,20 @@ def test_stray_quotes_and_odd_line_ends_swallow_no_row(work):
 
 
 def test_inserting_a_row_renames_no_other(work):
-    use(work, table := reviews().drop(columns="id"))
+    table = reviews().drop(columns="id")
+    use_table(work, table)
     work.run("manifest")
     before = work.table().sha.to_dict()
-    use(work, pd.concat([table[:1].assign(text="new"), table]))
+    use_table(work, pd.concat([table[:1].assign(text="new"), table]))
     work.run("manifest")
     assert work.table().sha.to_dict().items() > before.items()
 
 
 def test_ids_of_several_kinds_join_transitively_across_domains(work):
     table = reviews().assign(patient=[f"p{n}" for n in range(90)], device="")
-    table.loc[[0, 1], "device"], table.loc[2, "patient"] = "p5", "p1"
-    use(work, table)
+    table.loc[[0, 1], "device"] = "p5"
+    table.loc[2, "patient"] = "p1"
+    use_table(work, table)
     work.run("check")
     groups = work.table().group
     assert groups[groups.duplicated(keep=False)].to_dict() == dict.fromkeys(
@@ -102,21 +107,22 @@ def test_copies_near_copies_and_conflicting_labels(work):
     sentence = "The battery ran flat within two days, and the charger never worked at all."
     table = reviews()
     table.loc[[0, 1, 2, 3, 4, 5], "text"] = [
-        *(sentence, "  THE BATTERY ran flat within two days and the charger never worked at all!!"),
-        *(sentence.replace("two", "three"), "The battery lasts for weeks, and the charger works."),
-        *("😀", "😡"),
+        sentence,
+        "  THE BATTERY ran flat within two days and the charger never worked at all!!",
+        sentence.replace("two", "three"),
+        "The battery lasts for weeks, and the charger works.",
+        "😀",
+        "😡",
     ]
     table.loc[6, "text"] = " "
-    use(work, table)
+    use_table(work, table)
     work.run("check")
     assert work.table("links")[["a", "b", "kind"]].to_numpy().tolist() == [
         ["000", "001", "exact"],
         ["000", "002", "near"],
     ]
-    assert (
-        work.findings["conflicting-labels"]["count"] == 3
-        and work.table().err["006"] == "empty text"
-    )
+    assert work.findings["conflicting-labels"]["count"] == 3
+    assert work.table().err["006"] == "empty text"
 
     write(work.root / "parts/train.csv", table[:1].to_csv(index=False))
     write(work.root / "parts/test.csv", table[1:].to_csv(index=False))
@@ -127,7 +133,8 @@ def test_copies_near_copies_and_conflicting_labels(work):
 
 
 def test_tfidf_learns_with_a_vocabulary_of_the_training_part_alone(work):
-    use(work, table := reviews())
+    table = reviews()
+    use_table(work, table)
     work.baseline = {"model": "tfidf", "steps": 30, "vocabulary": 2000}
     work.run()
     assert work.metrics["headline"]["value"] > 0.9
@@ -137,11 +144,11 @@ def test_tfidf_learns_with_a_vocabulary_of_the_training_part_alone(work):
     training = table.text[table.id.isin(work.folds()["a"]["train"])]
     assert words == set(CountVectorizer(token_pattern=r"\w+").fit(training).vocabulary_)
 
-    def spoil(ids):
+    def alter_samples(ids):
         table.loc[table.id.isin(ids), "text"] += " canary"
-        use(work, table)
+        use_table(work, table)
 
-    canary(work, spoil)
+    canary(work, alter_samples)
 
 
 def test_add_picks_the_model_that_reads_the_table(work, tmp_path):
@@ -150,18 +157,17 @@ def test_add_picks_the_model_that_reads_the_table(work, tmp_path):
         "add", "set", "--recipe", "table", "--from", tmp_path / "rows.csv"
     )
     assert "model: tfidf" in (work.root / "params.yaml").read_text()
-    work.dataset, work.baseline = {"sources": [{"layout": "table"}]}, {"model": "linear-probe"}
+    work.dataset = {"sources": [{"layout": "table"}]}
+    work.baseline = {"model": "linear-probe"}
     assert "Set `baseline: {model: tfidf}`" in work.run("split", status=2)
 
 
 def test_values_with_gaps_train_a_linear_model_that_never_reads_the_class(work):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     table = pd.DataFrame({"class": np.arange(90) % 2, "domain": list("abc") * 30})
-    table = table.assign(
-        x1=table["class"] * 9 + random.normal(size=90), x2=random.normal(1e6, 1, 90)
-    )
+    table = table.assign(x1=table["class"] * 9 + rng.normal(size=90), x2=rng.normal(1e6, 1, 90))
     table.loc[::7, "x2"] = np.nan
-    use(work, table, values="*")
+    use_table(work, table, values="*")
     work.baseline = {"model": "linear", "steps": 30}
     work.run()
     fold = foldproof.load("set").fold("a")
@@ -185,11 +191,11 @@ def test_undecoded_files_are_hashed_grouped_exported_and_scored_per_patient(work
     assert benchmark.folds[0].dataset("test")[0]["input"].endswith(".dcm")
 
     # Each patient's first slice is wrong, and all of p1's are.
-    answers = {
+    predictions = {
         id_: str(int(id_[0]) ^ (id_.endswith("/0.dcm") or "/p1/" in id_))
         for id_ in work.table().index
     }
-    metrics = benchmark.score(answers)
+    metrics = benchmark.score(predictions)
     assert metrics["headline"]["value"] == pytest.approx(33 / 49, abs=1e-6)
     assert metrics["per_patient"]["accuracy"] == pytest.approx(
         (5 * 4 / 5 + 5 * 2 / 3 + 3 / 4) / 12, abs=1e-6
@@ -203,11 +209,8 @@ def test_the_real_sentences_are_3000_with_their_repeats(work, real_data):
         work.command("stage", stage, "set")
     samples = work.table()
     assert samples.groupby("domain_id").size().tolist() == [1000] * 3
-    assert samples.duplicated(["domain_id", "sha"]).groupby(samples.domain_id).sum().tolist() == [
-        10,
-        3,
-        4,
-    ]
+    is_repeat = samples.duplicated(["domain_id", "sha"])
+    assert is_repeat.groupby(samples.domain_id).sum().tolist() == [10, 3, 4]
     assert samples.groupby("sha").group.nunique().max() == 1
 
 
@@ -222,7 +225,7 @@ def test_a_patient_is_one_whatever_else_each_table_holds(work):
 
 
 def test_an_id_that_is_the_class_is_no_group_and_a_tracklet_is_one(work):
-    use(
+    use_table(
         work,
         reviews(4)
         .drop(columns="domain")
@@ -240,8 +243,8 @@ def test_values_are_ordered_by_name_and_lists_are_lists(work):
         ('values,class\n"[1,2]",a\n"[3, 4]",b\n', {}),
     ):
         write(work.raw / "rows.csv", table)
-        found = TableSource(**source).read(walk(work.raw), work.curated)
-        assert [entry.content.tolist() for entry in found.entries] == [[1, 2], [3, 4]]
+        contents = TableSource(**source).read(walk(work.raw), work.curated)
+        assert [entry.content.tolist() for entry in contents.entries] == [[1, 2], [3, 4]]
 
 
 def test_an_audit_takes_tables_that_number_their_own_rows(work):

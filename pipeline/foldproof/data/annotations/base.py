@@ -83,7 +83,7 @@ class Annotation(ABC):
         return []
 
     def fingerprints(self, samples: pd.DataFrame) -> pd.Series | str:
-        """Return for each sample what a frozen split records of its annotation, beyond its class."""
+        """Return what a frozen split records of each sample's annotation, beyond its class."""
         return ""
 
     # Counting.

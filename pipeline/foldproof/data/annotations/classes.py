@@ -13,6 +13,8 @@ NO_CLASS_REASON = "no class"
 
 
 class ClassAnnotation(Annotation):
+    """Each sample's label becomes its `class_id`. An unlabelled sample is excluded."""
+
     name = "classes"
     export_columns = ("class_id", "class_name")
     has_one_class = True

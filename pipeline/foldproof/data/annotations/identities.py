@@ -7,7 +7,7 @@ import pandas as pd
 from foldproof.data.annotations.base import LabelSources
 from foldproof.data.annotations.classes import NO_CLASS_REASON, ClassAnnotation
 from foldproof.data.layouts.roles import ID_PREFIX
-from foldproof.data.manifest.groups import id_columns, scoped_groups
+from foldproof.data.manifest.groups import apply_group_scope, id_columns
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import Identities
 from foldproof.data.names import name_key
@@ -22,17 +22,18 @@ class IdentityAnnotation(ClassAnnotation):
     classes_are_groups = True
 
     def assign_classes(self, labels: LabelledSamples, sources: LabelSources) -> LabelledSamples:
-        samples, identities = labels.samples.copy(), sources.settings.identities or Identities()
-        keys = samples.label.map({name: _key(name) for name in samples.label.unique()})
-        is_junk = keys.isin([_key(name) for name in identities.junk])
-        is_distractor = keys.isin([_key(name) for name in identities.distractors])
+        samples = labels.samples.copy()
+        identities = sources.settings.identities or Identities()
+        keys = samples.label.map({name: _label_key(name) for name in samples.label.unique()})
+        is_junk = keys.isin([_label_key(name) for name in identities.junk])
+        is_distractor = keys.isin([_label_key(name) for name in identities.distractors])
         samples.loc[samples.label == "", "excluded"] = NO_CLASS_REASON
         samples.loc[is_junk, "excluded"] = JUNK
 
         # Cameras share people. Only an outer level, such as the dataset, may number its own.
         has_outer_level = samples.domain_id.str.contains("/").any()
         scope = sources.settings.group_scope or (None if has_outer_level else "global")
-        people = scoped_groups(
+        people = apply_group_scope(
             samples.label.mask(is_junk | is_distractor, ""), samples.domain_id, scope
         )
         samples = samples.assign(label=people, tracklet=samples.get("tracklet", ""))
@@ -47,8 +48,8 @@ class IdentityAnnotation(ClassAnnotation):
         return samples.get("tracklet", "")
 
 
-def _key(name: str) -> str:
-    """Make 0000 equal to 0, since YAML reads it so without quotes."""
+def _label_key(name: str) -> str:
+    """Return a key for comparing labels. 0000 equals 0, as YAML reads it so without quotes."""
     if name.isdecimal():
         return name.lstrip("0") or "0"
     return name_key(name)

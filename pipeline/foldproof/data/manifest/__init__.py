@@ -1,1 +1,1 @@
-"""What a dataset holds: labels, scanned files, and the tables that record them."""
+"""Build the manifest: the tables that list a dataset's samples, classes, domains and links."""

@@ -1,4 +1,4 @@
-"""Labels and scanned files, put together as a manifest."""
+"""Do the work of the `manifest` stage: turn labelled samples into a manifest."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +38,7 @@ def build_manifest(
         settings_fingerprint=settings.fingerprint,
         searched=searched,
         contradictions=contradictions,
-        shortfalls=_shortfalls(readable, class_rows.class_id.nunique(), settings.expect),
+        shortfalls=_describe_shortfalls(readable, class_rows.class_id.nunique(), settings.expect),
         profiles={name: modality.profile(rows) for name, rows in readable.groupby("domain_id")},
     )
     domains = _domain_table(samples, class_rows, len(info.domain_levels))
@@ -52,34 +52,39 @@ def build_manifest(
     return Manifest(samples, domains, labels.classes, links, info, labels.areas, labels.boxes)
 
 
-def _domain_table(samples: pd.DataFrame, shown: pd.DataFrame, depth: int) -> pd.DataFrame:
+def _domain_table(samples: pd.DataFrame, class_rows: pd.DataFrame, depth: int) -> pd.DataFrame:
+    """Return the rows of domains.csv: one for each domain at each of `depth` levels."""
     rows = []
     for level in range(1, depth + 1):
         for name, members in samples.groupby(truncate_domains(samples.domain_id, level)):
             readable = members[members.err == ""]
-            broken = len(members) - len(readable)
-            parent, _, own_name = name.rpartition("/")
+            n_broken = len(members) - len(readable)
+            class_ids = class_rows.class_id[class_rows.sample_id.isin(readable.sample_id)]
+            parent, _, last_level = name.rpartition("/")
             rows.append(
                 {
                     "domain_id": name,
-                    "display_name": own_name,
+                    "display_name": last_level,
                     "source": format_list(sorted(set(members.source))),
                     "n_samples": len(readable),
-                    "n_classes": shown.class_id[shown.sample_id.isin(readable.sample_id)].nunique(),
-                    "note": f"{broken} more could not be read" if broken else "",
+                    "n_classes": class_ids.nunique(),
+                    "note": f"{n_broken} more could not be read" if n_broken else "",
                     "parent": parent,
                 }
             )
     return pd.DataFrame(rows).sort_values("domain_id", ignore_index=True)
 
 
-def _shortfalls(readable: pd.DataFrame, classes: int, expect: Expected) -> list[str]:
+def _describe_shortfalls(readable: pd.DataFrame, n_classes: int, expect: Expected) -> list[str]:
+    """Return a phrase such as "20 of 21 samples" for each count that is lower than expected."""
     if "mask" in readable:
         readable = readable[readable["mask"] != ""]
-    in_domain = readable.domain_id.value_counts().rename(name_key)
-    counts = [
-        ("samples", len(readable), expect.samples),
-        ("classes", classes, expect.classes),
-        *((f"in {d}", in_domain.get(name_key(d), 0), n) for d, n in expect.domains.items()),
+    domain_sizes = readable.domain_id.value_counts().rename(name_key)
+    counts = [("samples", len(readable), expect.samples), ("classes", n_classes, expect.classes)]
+    for domain, size in expect.domains.items():
+        counts.append((f"in {domain}", domain_sizes.get(name_key(domain), 0), size))
+    return [
+        f"{actual:,} of {expected:,} {subject}"
+        for subject, actual, expected in counts
+        if expected and actual < expected
     ]
-    return [f"{found:,} of {n:,} {what}" for what, found, n in counts if n and found < n]

@@ -1,4 +1,4 @@
-"""From the names in the raw data to one numbered list of classes."""
+"""Turn the labels in the raw data into one numbered list of classes."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -30,43 +30,53 @@ def number_classes(
     aliases: Mapping[str, str],
     text_order: bool = False,
 ) -> tuple[pd.Series, pd.DataFrame]:
-    """Each label's class id, and the table of classes. An empty label has no class."""
+    """Return each label's class id, and the table of classes. An empty label has no class.
+
+    `declared` lists the classes in the order of their ids; without it they are sorted.
+    `aliases` gives the class name for the `name_key` of each alias.
+    """
     spellings = sorted(set(labels) - {""})
-    meant = {spelling: aliases.get(name_key(spelling), spelling) for spelling in spellings}
+    class_name_of = {spelling: aliases.get(name_key(spelling), spelling) for spelling in spellings}
     if declared is None:
-        usual = usual_spellings(labels[labels != ""].map(meant))
+        usual = usual_spellings(labels[labels != ""].map(class_name_of))
         declared = sorted_classes(set(usual.values()), text_order)
-    ids = {name_key(name): number for number, name in enumerate(declared)}
-    if len(ids) < len(declared):
+    id_of_key = {name_key(name): class_id for class_id, name in enumerate(declared)}
+    if len(id_of_key) < len(declared):
         raise InputError(
             f"params.yaml: expected each of `classes` once, found {format_list(declared, 100)}. "
             "Names that differ only in case or separators are one class: keep one."
         )
-    if unmapped := [spelling for spelling in spellings if name_key(meant[spelling]) not in ids]:
+    key_of = {spelling: name_key(name) for spelling, name in class_name_of.items()}
+    if unmapped := [spelling for spelling, key in key_of.items() if key not in id_of_key]:
+        examples = format_list(labels.index[labels.isin(unmapped)].unique(), 3)
         raise InputError(
-            f"Expected the classes {format_list(declared, 12)}, found also {format_list(unmapped, 12)} "
-            f"(as in {format_list(labels.index[labels.isin(unmapped)].unique(), 3)}). Add each to "
+            f"Expected the classes {format_list(declared, 12)}, found also "
+            f"{format_list(unmapped, 12)} (as in {examples}). Add each to "
             "`classes` or the source's `class_map` in params.yaml, or give it a row `alias,class` "
             "in the curated aliases.csv."
         )
-    id_of = {spelling: ids[name_key(meant[spelling])] for spelling in spellings}
-    others: list[list[str]] = [[] for _ in declared]
-    for spelling, number in id_of.items():
-        if spelling != declared[number]:
-            others[number].append(spelling)
-    table = pd.DataFrame(
+    id_of_spelling = {spelling: id_of_key[key] for spelling, key in key_of.items()}
+    return labels.map({**id_of_spelling, "": NO_CLASS}), _class_table(declared, id_of_spelling)
+
+
+def _class_table(names: Sequence[str], id_of_spelling: Mapping[str, int]) -> pd.DataFrame:
+    """Return the rows of classes.csv, which list each class's other spellings as its aliases."""
+    other_spellings: list[list[str]] = [[] for _ in names]
+    for spelling, class_id in id_of_spelling.items():
+        if spelling != names[class_id]:
+            other_spellings[class_id].append(spelling)
+    return pd.DataFrame(
         {
-            "class_id": range(len(declared)),
-            "canonical_name": list(declared),
-            "aliases": [";".join(names) for names in others],
+            "class_id": range(len(names)),
+            "canonical_name": list(names),
+            "aliases": [";".join(spellings) for spellings in other_spellings],
             "parent": "",
         }
     )
-    return labels.map({**id_of, "": NO_CLASS}), table
 
 
 def absent_classes(samples: pd.DataFrame) -> dict[str, list[int]]:
-    """For each domain that lacks a class which another has, the ids of those classes."""
-    present = samples[samples.class_id != NO_CLASS].groupby("domain_id").class_id.agg(set)
-    everywhere = set().union(*present)
-    return {domain: sorted(everywhere - ids) for domain, ids in present.items() if everywhere - ids}
+    """For each domain that lacks a class which another has, return the ids of those classes."""
+    ids_by_domain = samples[samples.class_id != NO_CLASS].groupby("domain_id").class_id.agg(set)
+    all_ids = set().union(*ids_by_domain)
+    return {domain: sorted(all_ids - ids) for domain, ids in ids_by_domain.items() if all_ids - ids}

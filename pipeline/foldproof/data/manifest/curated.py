@@ -1,4 +1,4 @@
-"""The hand-written tables in data/curated/<dataset>/."""
+"""Read the tables in data/curated/<dataset>/, in which users correct or add to the raw data."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from foldproof.links.settings import PairVerdict
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
 
-_SAMPLE_COLUMN = (*SYNONYMS["id"], *SYNONYMS["path"])
+_SAMPLE_HEADERS = (*SYNONYMS["id"], *SYNONYMS["path"])
+# Whether each word in the `verdict` column of pairs.csv confirms its pair.
 _IS_SAME = {
     **dict.fromkeys(("same", "confirm", "confirmed", "yes"), True),
     **dict.fromkeys(("different", "reject", "rejected", "no"), False),
@@ -18,7 +19,7 @@ _IS_SAME = {
 
 
 class Curated(NamedTuple):
-    """The tables that exist."""
+    """The path of each curated table, or None if the dataset does not have it."""
 
     aliases: Path | None = None
     groups: Path | None = None
@@ -27,37 +28,41 @@ class Curated(NamedTuple):
 
     @classmethod
     def inside(cls, folder: Path) -> Curated:
-        # Groups.CSV must not be passed over: that would leak without a word.
+        """Find the curated tables in `folder`."""
+        # Letter case is ignored: to skip a file called Groups.CSV would cause a silent leak.
         files = {path.name.lower(): path for path in sorted(folder.glob("*"))}
         return cls(*(files.get(f"{name}.csv") for name in cls._fields))
 
 
 def read_aliases(path: Path) -> dict[str, str]:
-    """The class name for each alias's key."""
+    """Read aliases.csv, and return the class name for the `name_key` of each alias."""
     aliases: dict[str, str] = {}
     for line, cells in read_table(path, {"alias": ("alias",), "class": SYNONYMS["class"]}):
         alias, name = cells["alias"], cells["class"]
         earlier = aliases.setdefault(name_key(alias), name)
         if not alias or not name or name_key(earlier) != name_key(name):
+            conflict = f" and for '{earlier}'" if earlier != name else ""
             raise InputError(
                 f"{path}, line {line}: expected an alias and its one class, found '{alias}' for "
-                f"'{name}'" + (f" and for '{earlier}'" if earlier != name else "") + ". Correct it."
+                f"'{name}'{conflict}. Correct it."
             )
     for name in aliases.values():
-        if name_key(onward := aliases.get(name_key(name), name)) != name_key(name):
+        target = aliases.get(name_key(name), name)
+        if name_key(target) != name_key(name):
             raise InputError(
                 f"{path}: expected each alias to lead to a class, found '{name}', which is itself "
-                f"an alias of '{onward}'. Write '{onward}' in its place."
+                f"an alias of '{target}'. Write '{target}' in its place."
             )
     return aliases
 
 
 def read_groups(path: Path, finder: IdFinder) -> tuple[dict[str, str], list[str]]:
-    """The group of each listed sample, and the rows that name no sample."""
+    """Read groups.csv, and return each listed sample's group and the ids that fit no sample."""
     groups: dict[str, str] = {}
     unknown = []
-    for row in read_table(path, {"id": _SAMPLE_COLUMN, "group": SYNONYMS["group"]}):
-        sample_id, group = _one_sample(path, row, finder), row.cells["group"]
+    for row in read_table(path, {"id": _SAMPLE_HEADERS, "group": SYNONYMS["group"]}):
+        sample_id = _find_sample(path, row, finder)
+        group = row.cells["group"]
         if sample_id is None:
             unknown.append(row.cells["id"])
         elif group and groups.setdefault(sample_id, group).casefold() != group.casefold():
@@ -67,39 +72,42 @@ def read_groups(path: Path, finder: IdFinder) -> tuple[dict[str, str], list[str]
             )
     if unknown and not groups:
         raise InputError(
-            f"{path}: expected ids or paths of this dataset's samples, found {format_list(unknown)}, "
-            "and none fits. Write each image's file name or path."
+            f"{path}: expected ids or paths of this dataset's samples, found "
+            f"{format_list(unknown)}, and none fits. Write each image's file name or path."
         )
     return groups, unknown
 
 
 def read_exclusions(path: Path, finder: IdFinder) -> dict[str, str]:
-    """The reason for leaving out each listed sample."""
+    """Read exclusions.csv, and return the reason for leaving out each listed sample."""
     reasons = {}
-    for row in read_table(path, {"id": _SAMPLE_COLUMN}):
-        reasons[_known_sample(path, row, finder)] = row.cells.get("reason") or "no reason given"
+    for row in read_table(path, {"id": _SAMPLE_HEADERS}):
+        reasons[_require_sample(path, row, finder)] = row.cells.get("reason") or "no reason given"
     return reasons
 
 
 def read_verdicts(path: Path, finder: IdFinder) -> list[PairVerdict]:
-    """A row without a verdict is passed over, so that a copy of links.csv can be filled in."""
+    """Read pairs.csv. Rows without a verdict are skipped, so a copy of links.csv can be used."""
     verdicts: dict[tuple[str, str], bool] = {}
     for row in read_table(path, {"a": ("a",), "b": ("b",), "verdict": ("verdict",)}):
-        if not (word := row.cells["verdict"]):
+        word = row.cells["verdict"]
+        if not word:
             continue
-        a, b = sorted(_known_sample(path, row, finder, end) for end in "ab")
+        a, b = sorted(_require_sample(path, row, finder, column) for column in ("a", "b"))
         same = _IS_SAME.get(word.casefold())
         if same is None or verdicts.setdefault((a, b), same) != same:
+            conflict = "" if same is None else " after its opposite"
             raise InputError(
                 f"{path}, line {row.line}: expected one verdict on {a} and {b}, `same` or "
-                f"`different`, found '{word}'{'' if same is None else ' after its opposite'}. "
-                "Correct the row."
+                f"`different`, found '{word}'{conflict}. Correct the row."
             )
     return [PairVerdict(a, b, same) for (a, b), same in verdicts.items() if a != b]
 
 
-def _known_sample(path: Path, row: Row, finder: IdFinder, column: str = "id") -> str:
-    if (sample_id := _one_sample(path, row, finder, column)) is None:
+def _require_sample(path: Path, row: Row, finder: IdFinder, column: str = "id") -> str:
+    """Return the id of the sample that a cell names, or raise an error if it names none."""
+    sample_id = _find_sample(path, row, finder, column)
+    if sample_id is None:
         raise InputError(
             f"{path}, line {row.line}: expected a sample's id or path, found "
             f"'{row.cells[column]}', which fits none. Correct or remove the row."
@@ -107,11 +115,12 @@ def _known_sample(path: Path, row: Row, finder: IdFinder, column: str = "id") ->
     return sample_id
 
 
-def _one_sample(path: Path, row: Row, finder: IdFinder, column: str = "id") -> str | None:
-    found = finder.find(row.cells[column])
-    if len(found) > 1:
+def _find_sample(path: Path, row: Row, finder: IdFinder, column: str = "id") -> str | None:
+    """Return the id of the sample that a cell names, if any. Raise an error if several fit."""
+    matches = finder.find(row.cells[column])
+    if len(matches) > 1:
         raise InputError(
             f"{path}, line {row.line}: expected one sample, found that '{row.cells[column]}' "
-            f"fits {format_list(found)}. Write its whole path."
+            f"fits {format_list(matches)}. Write its whole path."
         )
-    return found[0] if found else None
+    return matches[0] if matches else None

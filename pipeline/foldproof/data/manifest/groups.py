@@ -1,4 +1,7 @@
-"""The patients, videos and devices that sources and groups.csv declare, joined into groups."""
+"""Join samples into groups by the ids that sources and groups.csv declare.
+
+Each kind of id, such as a patient, a video or a device, is a column such as "id:patient".
+"""
 
 from pathlib import Path
 
@@ -12,59 +15,70 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_count, format_list
 
 
-def _merged_groups(own: pd.Series, listed: dict[str, str], path: Path) -> list[str]:
-    for sample_id, group in own[own != ""].items():
+def id_columns(samples: pd.DataFrame) -> list[str]:
+    """Return the names of the columns that hold a kind of id."""
+    return [name for name in samples if name.startswith(ID_PREFIX)]
+
+
+def declared_columns(samples: pd.DataFrame) -> list[str]:
+    """Return the columns with the ids that the user declared, starting with the first kind."""
+    if columns := id_columns(samples):
+        return [name for name in columns if name not in (FILE_ID, ORIGINAL_ID)]
+    return ["declared_group"]
+
+
+def merge_listed_groups(samples: pd.DataFrame, listed: dict[str, str], path: Path) -> pd.DataFrame:
+    """Fill in the first kind of id with the groups `listed` by sample id in groups.csv."""
+    existing = (name for name in declared_columns(samples) if name in samples)
+    column = next(existing, f"{ID_PREFIX}group")
+    from_sources = samples.get(column, pd.Series("", samples.index))
+    for sample_id, group in from_sources[from_sources != ""].items():
         if listed.get(sample_id, group).casefold() != group.casefold():
             raise InputError(
                 f"{path}: expected the group '{group}' for {sample_id}, as its source says, found "
                 f"'{listed[sample_id]}'. Declare each sample's group in one place."
             )
-    return [listed.get(sample_id, group) for sample_id, group in own.items()]
+    merged = [listed.get(sample_id, group) for sample_id, group in from_sources.items()]
+    return samples.assign(**{column: merged})
 
 
-def id_columns(samples: pd.DataFrame) -> list[str]:
-    return [name for name in samples if name.startswith(ID_PREFIX)]
-
-
-def declared_columns(samples: pd.DataFrame) -> list[str]:
-    """Those that hold the user's own ids, with the first kind first."""
-    if kinds := id_columns(samples):
-        return [name for name in kinds if name not in (FILE_ID, ORIGINAL_ID)]
-    return ["declared_group"]
-
-
-def with_listed_groups(samples: pd.DataFrame, listed: dict[str, str], path: Path) -> pd.DataFrame:
-    """groups.csv fills in the first kind of id."""
-    kinds = [name for name in declared_columns(samples) if name in samples] or [f"{ID_PREFIX}group"]
-    own = samples.get(kinds[0], pd.Series("", samples.index))
-    return samples.assign(**{kinds[0]: _merged_groups(own, listed, path)})
-
-
-def with_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFrame:
-    """Samples that share an id of any kind share a `declared_group`."""
-    kinds = id_columns(samples)
-    if not {FILE_ID, ORIGINAL_ID} & set(kinds) and ((samples[kinds] != "").sum(axis=1) <= 1).all():
-        # With one id a sample, sources may call it what they like.
-        own = sum((samples[kind] for kind in kinds), pd.Series("", samples.index))
-        groups = scoped_groups(own, samples.domain_id, scope)
-        return samples.drop(columns=kinds).assign(declared_group=groups)
-    ids = {
-        kind: scoped_groups(samples[kind], samples.domain_id, scope or "global") for kind in kinds
+def add_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFrame:
+    """Add the column `declared_group`, which is equal for samples that share an id of any kind."""
+    columns = id_columns(samples)
+    has_derived_ids = FILE_ID in columns or ORIGINAL_ID in columns
+    if not has_derived_ids and ((samples[columns] != "").sum(axis=1) <= 1).all():
+        # With at most one id a sample, its kind is immaterial: sources may call it what they like.
+        only_id = sum((samples[column] for column in columns), pd.Series("", samples.index))
+        groups = apply_group_scope(only_id, samples.domain_id, scope)
+        return samples.drop(columns=columns).assign(declared_group=groups)
+    ids_by_column = {
+        column: apply_group_scope(samples[column], samples.domain_id, scope or "global")
+        for column in columns
     }
-    named = pd.concat(
-        (kind.removeprefix(ID_PREFIX) + " " + each.reset_index(drop=True))[
-            (each != "").to_numpy()
-        ].sort_values()
-        for kind, each in ids.items()
-    )
-    # Ids come first among the nodes, so that each set is named after its first id.
-    node, names = pd.factorize(named)
-    first = components(len(names) + len(samples), node, len(names) + named.index.to_numpy())
-    joined = np.append(names, [""] * len(samples))[first[len(names) :]]
-    return samples.assign(**ids, declared_group=joined)
+    return samples.assign(**ids_by_column, declared_group=_join_ids(ids_by_column, len(samples)))
 
 
-def scoped_groups(groups: pd.Series, domains: pd.Series, scope: str | None) -> pd.Series:
+def _join_ids(ids_by_column: dict[str, pd.Series], n_samples: int) -> np.ndarray:
+    """Return each sample's connected set of ids, named such as "patient 7", or "" without ids."""
+    # An edge joins a sample, whose position is in the index, and one of its ids.
+    edges_by_column = []
+    for column, ids in ids_by_column.items():
+        names = column.removeprefix(ID_PREFIX) + " " + ids.reset_index(drop=True)
+        edges_by_column.append(names[(ids != "").to_numpy()].sort_values())
+    edges = pd.concat(edges_by_column)
+    # Ids come before samples among the nodes, so that each set is named after its first id.
+    id_nodes, id_names = pd.factorize(edges)
+    n_ids = len(id_names)
+    first_nodes = components(n_ids + n_samples, id_nodes, n_ids + edges.index.to_numpy())
+    node_names = np.append(id_names, [""] * n_samples)
+    return node_names[first_nodes[n_ids:]]
+
+
+def apply_group_scope(groups: pd.Series, domains: pd.Series, scope: str | None) -> pd.Series:
+    """Return the group ids in one spelling, and prefixed with their site if `scope` is "domain".
+
+    Without a scope, raise an error if an id occurs at two sites, since that is ambiguous.
+    """
     groups = groups.map(usual_spellings(groups))
     if scope == "global" or not (groups != "").any():
         return groups
@@ -72,12 +86,14 @@ def scoped_groups(groups: pd.Series, domains: pd.Series, scope: str | None) -> p
     sites = domains.map({name: name.partition("/")[0] for name in domains.unique()})
     if scope == "domain":
         return (sites + "/" + groups).where(groups != "", "")
-    spread = sites[groups != ""].groupby(groups).nunique()
-    if len(shared := spread.index[spread > 1]):
+    site_counts = sites[groups != ""].groupby(groups).nunique()
+    ambiguous = site_counts.index[site_counts > 1]
+    if len(ambiguous):
+        example = ambiguous[0]
         raise InputError(
-            f"Expected each group id in one domain, found {format_count(len(shared), 'id')} in several: "
-            f"'{shared[0]}' is in {format_list(sorted(set(sites[groups == shared[0]])))}. Set the "
-            "dataset's `group_scope` in params.yaml: `global` if that is one patient or video, "
+            f"Expected each group id in one domain, found {format_count(len(ambiguous), 'id')} in "
+            f"several: '{example}' is in {format_list(sorted(set(sites[groups == example])))}. Set "
+            "the dataset's `group_scope` in params.yaml: `global` if that is one patient or video, "
             "`domain` if each domain numbers its own."
         )
     return groups

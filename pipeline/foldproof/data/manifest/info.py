@@ -6,7 +6,8 @@ from typing import Any, Self
 from foldproof.data.modalities import DEFAULT_MODALITY
 from foldproof.links.settings import PairVerdict
 
-_CLASSES, _IDENTITIES = "classes", "identities"
+_CLASSES = "classes"
+_IDENTITIES = "identities"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class DatasetInfo:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:
-        names = {each.name for each in fields(cls)}
+        """Read the stored form, as this or any earlier release wrote it."""
+        names = {attribute.name for attribute in fields(cls)}
         values = {key: value for key, value in content.items() if key in names}
         # The stored form tells the two kinds of file apart only by the position of their key.
         keys = list(content)
@@ -91,11 +93,11 @@ class DatasetInfo:
             values["windowed_files"] = values.pop("shared_files")
         # Release 0.1.0 stored no `target`.
         annotation = content.get("target", "masks" if "orphan_masks" in content else _CLASSES)
+        if content.get("identities") and annotation == _CLASSES:
+            annotation = _IDENTITIES
         values |= {
             "modality": content.get("medium", DEFAULT_MODALITY),
-            "annotation": _IDENTITIES
-            if content.get("identities") and annotation == _CLASSES
-            else annotation,
+            "annotation": annotation,
             "verdicts": [PairVerdict(*verdict) for verdict in content["verdicts"]],
             "settings_fingerprint": content.get("settings", ""),
         }

@@ -1,4 +1,4 @@
-"""Reading a raw layout and its curated tables into one labelled row for each sample."""
+"""Read a dataset's sources and curated tables into one labelled row for each sample."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -20,8 +20,8 @@ from foldproof.data.manifest.curated import (
     read_groups,
     read_verdicts,
 )
-from foldproof.data.manifest.entries import gather
-from foldproof.data.manifest.groups import with_declared_groups, with_listed_groups
+from foldproof.data.manifest.entries import tabulate_entries
+from foldproof.data.manifest.groups import add_declared_groups, merge_listed_groups
 from foldproof.data.manifest.info import DatasetInfo
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings
@@ -34,23 +34,24 @@ from foldproof.utils.text import format_list
 def read_sources(
     settings: DatasetSettings, raw: RawFolder, curated: Path, optional: Collection[str] = ()
 ) -> tuple[list[SourceContents], list[str]]:
-    """What the sources find, and the names of the `optional` ones that find no files."""
-    found, absent = [], []
+    """Return each source's contents, and the names of the `optional` sources without files."""
+    contents, absent = [], []
     for source in settings.used_sources:
         try:
-            found.append(source.read(raw, curated))
+            contents.append(source.read(raw, curated))
         except NoFilesError:
             if source.name not in optional:
                 raise
             absent.append(str(source.name))
-    return found, absent
+    return contents, absent
 
 
 def read_labels(
     settings: DatasetSettings, raw: RawFolder, curated: Path, text_order: bool = False
 ) -> LabelledSamples:
-    found, _ = read_sources(settings, raw, curated)
-    return label_entries(settings, found, raw, Curated.inside(curated), text_order)
+    """Read all sources, and label their samples with the tables in the folder `curated`."""
+    contents, _ = read_sources(settings, raw, curated)
+    return label_entries(settings, contents, raw, Curated.inside(curated), text_order)
 
 
 def label_entries(
@@ -64,13 +65,13 @@ def label_entries(
 
     `text_order` numbers the classes as a project stored by release 0.2.0 does.
     """
-    samples = gather(settings, contents, raw).assign(excluded="")
+    samples = tabulate_entries(settings, contents, raw).assign(excluded="")
     finder = IdFinder(zip(samples.index, samples.rel_path, strict=True))
     info = _describe_sources(settings, contents, raw, samples)
     aliases = read_aliases(curated.aliases) if curated.aliases else {}
     if curated.groups:
         groups, unknown_rows = read_groups(curated.groups, finder)
-        samples = with_listed_groups(samples, groups, curated.groups)
+        samples = merge_listed_groups(samples, groups, curated.groups)
         info = replace(info, unknown_group_rows=unknown_rows)
 
     labels = LabelledSamples(samples, pd.DataFrame(), info)
@@ -85,6 +86,7 @@ def label_entries(
         scope = settings.group_scope or labels.modality.default_group_scope
         samples = samples.rename(columns={"tracklet": f"{ID_PREFIX}tracklet"})
     if settings.signal.window:
+        # The windows that are cut from one recording inherit this id, and so stay together.
         samples[FILE_ID] = samples.index
     if curated.exclusions:
         reasons = read_exclusions(curated.exclusions, finder)
@@ -92,7 +94,7 @@ def label_entries(
     verdicts = read_verdicts(curated.pairs, finder) if curated.pairs else []
     return replace(
         labels,
-        samples=with_declared_groups(samples, scope).reset_index(),
+        samples=add_declared_groups(samples, scope).reset_index(),
         info=replace(labels.info, verdicts=verdicts),
     )
 
@@ -101,7 +103,7 @@ def _describe_sources(
     settings: DatasetSettings, contents: list[SourceContents], raw: RawFolder, samples: pd.DataFrame
 ) -> DatasetInfo:
     """Say what the sources hold, and which raw files none of them accounts for."""
-    first = contents[0]
+    first_source = contents[0]
     shared = {path for source in contents for path in source.shared_files}
     ignored = set(raw.files).difference(samples.rel_path, samples.annotation, shared)
     explained = [source.other_files for source in contents]
@@ -110,29 +112,33 @@ def _describe_sources(
     unexplained = sorted(ignored.difference(*explained))
     # Sources with only classes may stand beside one with annotation files.
     annotations = {source.annotation for source in contents} - {DEFAULT_ANNOTATION}
+    default_annotation = "identities" if settings.identities else DEFAULT_ANNOTATION
     return DatasetInfo(
-        domain_levels=first.levels,
+        domain_levels=first_source.levels,
         ignored_files=len(ignored) + len(raw.system_files),
-        ignored_images=[path for path in unexplained if detect_modality([path]) == first.modality],
+        ignored_images=[
+            path for path in unexplained if detect_modality([path]) == first_source.modality
+        ],
         unused_columns=sorted({name for source in contents for name in source.unused_fields}),
-        modality=first.modality,
-        value_columns=list(first.value_columns),
-        annotation=min(
-            annotations, default="identities" if settings.identities else DEFAULT_ANNOTATION
-        ),
+        modality=first_source.modality,
+        value_columns=list(first_source.value_columns),
+        annotation=min(annotations, default=default_annotation),
         # Their hashes are taken when the samples are converted.
         shared_files=dict.fromkeys(sorted(shared), ""),
     )
 
 
 def enforce_class_sets(labels: LabelledSamples, class_sets: str, curated: Path) -> None:
-    """Stop if domains differ in their classes, or exclude the samples that `common` drops."""
+    """Raise an error if domains differ in their classes, unless `class_sets` allows it.
+
+    With `common`, exclude in place the samples whose class some domain lacks.
+    """
     if labels.annotation.classes_are_groups:
         return
     samples, names = labels.samples, labels.classes.canonical_name
     absent = absent_classes(samples[samples.excluded == ""])
-    uncommon = samples.class_id.isin({number for ids in absent.values() for number in ids})
-    if absent and (class_sets == "same" or (class_sets == "common" and uncommon.all())):
+    is_uncommon = samples.class_id.isin({id_ for ids in absent.values() for id_ in ids})
+    if absent and (class_sets == "same" or (class_sets == "common" and is_uncommon.all())):
         lacking = (f"{domain} lacks {format_list(names[ids])}" for domain, ids in absent.items())
         raise InputError(
             f"Expected the same classes in every domain, found: {format_list(lacking, 8)}. If two "
@@ -141,4 +147,6 @@ def enforce_class_sets(labels: LabelledSamples, class_sets: str, curated: Path) 
             "that every domain has) or `all`."
         )
     if class_sets == "common":
-        samples.loc[uncommon & (samples.excluded == ""), "excluded"] = "class not in every domain"
+        samples.loc[is_uncommon & (samples.excluded == ""), "excluded"] = (
+            "class not in every domain"
+        )

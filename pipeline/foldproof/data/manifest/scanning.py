@@ -1,9 +1,9 @@
-"""Examining samples that are no images, and keeping what they are converted to."""
+"""Scan samples other than images during the `convert` stage, and store what they convert to."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -16,56 +16,83 @@ from foldproof.utils.errors import InputError, UnreadableError
 from foldproof.utils.parallel import map_chunks
 from foldproof.utils.text import format_list
 
+# Rows of a table are quick to scan, and files may be large.
+_ROWS_PER_CHUNK = 1024
+_FILES_PER_CHUNK = 4
 
-def with_contents(
+
+def scan_and_convert_samples(
     labels: LabelledSamples, settings: DatasetSettings, raw: Path, folder: Path
 ) -> LabelledSamples:
-    """A recording's row gives way to one for each of its windows."""
-    samples, modality, root = labels.samples, labels.modality, raw.resolve()
+    """Add each sample's hashes and its modality's columns, and write its content into `folder`.
+
+    The row of a recording that is cut into windows is replaced by a row for each window.
+    """
+    samples, modality = labels.samples, labels.modality
     listed = samples[samples.err == ""]
-    rates = listed.get("rate", [""] * len(listed))
-    paths = {path: root / path for path in listed.rel_path.unique()}
-    jobs = [
-        SampleInput(paths[path], content, rate, settings.signal)
-        for path, content, rate in zip(listed.rel_path, listed.content, rates, strict=True)
-    ]
-    size = 1024 if listed.content.notna().all() else 4
-    chunks = map_chunks(partial(_examine, modality), jobs, "Reading samples", size)
-    rows, shared = [], {}
-    with content_writer(folder) as keep:
-        results = (each for chunk in chunks for each in chunk)
-        for at, path, pieces in zip(listed.index, listed.rel_path, results, strict=True):
-            for each in pieces:
-                content_sha = "" if each.converted is None else keep(each.converted)
-                columns = {**modality.columns, **each.columns}.values()
-                rows.append((at, each.id_suffix, each.err, *each[:3], content_sha, *columns))
-            if pieces[0].file_sha and listed.content[at] is None:
-                shared[path] = pieces[0].file_sha
-    blank = {"sha": "", "file_size": 0, "content_key": "", "content_sha": "", **modality.columns}
-    rows += [(at, "", err, *blank.values()) for at, err in samples.err[samples.err != ""].items()]
-    records = pd.DataFrame(rows, columns=["at", "id_suffix", "err", *blank]).set_index("at")
-    samples = samples.drop(columns=["err", *blank], errors="ignore").join(records)
+    scans = _scan_in_parallel(listed, modality, settings, raw.resolve())
+    # The columns that a scan fills in, each with its value for a sample that was not scanned.
+    defaults = {"sha": "", "file_size": 0, "content_key": "", "content_sha": "", **modality.columns}
+
+    rows, windowed_files = [], {}
+    with content_writer(folder) as store_content:
+        for index, path, windows in zip(listed.index, listed.rel_path, scans, strict=True):
+            for scan in windows:
+                content_sha = "" if scan.converted is None else store_content(scan.converted)
+                common = (scan.sha, scan.file_size, scan.content_key, content_sha)
+                modality_values = {**modality.columns, **scan.columns}.values()
+                rows.append((index, scan.id_suffix, scan.err, *common, *modality_values))
+            if windows[0].file_sha and listed.content[index] is None:
+                windowed_files[path] = windows[0].file_sha
+    for index, error in samples.err[samples.err != ""].items():
+        rows.append((index, "", error, *defaults.values()))
+
+    scanned = pd.DataFrame(rows, columns=["row", "id_suffix", "err", *defaults]).set_index("row")
+    samples = samples.drop(columns=["err", *defaults], errors="ignore").join(scanned)
     samples["sample_id"] += samples.pop("id_suffix")
     samples = samples.sort_values("sample_id", ignore_index=True)
-    if (samples.err != "").all():
-        reasons = (
-            f"{row.sample_id} ({row.err})" for row in samples.drop_duplicates("err").itertuples()
-        )
-        raise InputError(
-            f"Expected {modality.noun}s that can be used, found none: {format_list(reasons)}."
-        )
+    _require_a_readable_sample(samples, modality)
     modality.require_consistent(samples[(samples.err == "") & (samples.excluded == "")])
-    return replace(labels, samples=samples, info=replace(labels.info, windowed_files=shared))
+    info = replace(labels.info, windowed_files=windowed_files)
+    return replace(labels, samples=samples, info=info)
 
 
-def _examine(modality: Modality, jobs: Sequence[SampleInput]) -> list[list[ScannedSample]]:
-    found = []
-    for job in jobs:
+def _scan_in_parallel(
+    samples: pd.DataFrame, modality: Modality, settings: DatasetSettings, root: Path
+) -> Iterator[list[ScannedSample]]:
+    """Yield the result of `Modality.scan_sample` for each row of `samples`, in order."""
+    rates = samples.get("rate", [""] * len(samples))
+    # Many rows may come from one table, and joining paths is slow.
+    full_paths = {path: root / path for path in samples.rel_path.unique()}
+    inputs = [
+        SampleInput(full_paths[path], content, rate, settings.signal)
+        for path, content, rate in zip(samples.rel_path, samples.content, rates, strict=True)
+    ]
+    chunk_size = _ROWS_PER_CHUNK if samples.content.notna().all() else _FILES_PER_CHUNK
+    chunks = map_chunks(partial(_scan_chunk, modality), inputs, "Reading samples", chunk_size)
+    return chain.from_iterable(chunks)
+
+
+def _scan_chunk(modality: Modality, inputs: Sequence[SampleInput]) -> list[list[ScannedSample]]:
+    scans = []
+    for sample in inputs:
         try:
-            found.append(modality.scan_sample(job))
+            scans.append(modality.scan_sample(sample))
         except (UnreadableError, OSError) as error:
-            broken = ScannedSample("", 0, err="cannot be read")
-            with suppress(OSError):
-                broken = ScannedSample.of(job.bytes(), content_key="", err=str(error))
-            found.append([broken])
-    return found
+            scans.append([_describe_broken(sample, error)])
+    return scans
+
+
+def _describe_broken(sample: SampleInput, error: Exception) -> ScannedSample:
+    """Record a sample that could not be decoded, with its hash if its bytes can be read."""
+    try:
+        return ScannedSample.of(sample.bytes(), content_key="", err=str(error))
+    except OSError:
+        return ScannedSample(sha="", file_size=0, err="cannot be read")
+
+
+def _require_a_readable_sample(samples: pd.DataFrame, modality: Modality) -> None:
+    if (samples.err != "").all():
+        examples = samples.drop_duplicates("err").itertuples()
+        reasons = format_list(f"{row.sample_id} ({row.err})" for row in examples)
+        raise InputError(f"Expected {modality.noun}s that can be used, found none: {reasons}.")

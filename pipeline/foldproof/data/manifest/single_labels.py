@@ -1,4 +1,4 @@
-"""Refusing labels that are not classes: a measurement, or several labels in one cell."""
+"""Refuse labels that are not classes: measurements, or several labels in one cell."""
 
 import re
 from collections import defaultdict
@@ -25,7 +25,8 @@ def require_single_labels(labels: LabelledSamples, settings: DatasetSettings) ->
         return
     counts = labels.samples.class_id.map(labels.classes.canonical_name).value_counts().sort_index()
     if _are_measurements(counts):
-        found = f"{len(counts):,} different numbers ({format_list(counts.index, 4)}), as of a measurement"
+        examples = format_list(counts.index, 4)
+        found = f"{len(counts):,} different numbers ({examples}), as of a measurement"
         advice = "There is no regression task yet: put the values into a few named ranges"
     elif combined := _combined_labels(list(counts.index)):
         found = "several labels in one cell, such as " + format_list(map(repr, combined), 3)
@@ -40,11 +41,15 @@ def require_single_labels(labels: LabelledSamples, settings: DatasetSettings) ->
 
 
 def _are_measurements(counts: pd.Series) -> bool:
-    """Class numbers run without gaps or are about equally frequent. Measured values are neither."""
+    """Say whether the labels that index `counts` are measured values, such as ages.
+
+    Class numbers run without gaps or are about equally frequent. Measured values are neither.
+    """
     matches = [_NUMBER_WITH_UNIT.fullmatch(name.casefold()) for name in counts.index]
     numbers = [match for match in matches if match]
+    units = {match[2] for match in numbers}
     # A few cells may say "unknown" or ">89".
-    if len(numbers) < max(5, 0.8 * len(counts)) or len({match[2] for match in numbers}) > 3:
+    if len(numbers) < max(5, 0.8 * len(counts)) or len(units) > 3:
         return False
     values = sorted(float(match[1].replace(",", ".")) for match in numbers)
     are_whole = all(value.is_integer() for value in values)
@@ -58,19 +63,20 @@ def _are_measurements(counts: pd.Series) -> bool:
 def _combined_labels(names: list[str]) -> list[str]:
     """Return the names that are lists of labels, judged by how their pieces recur."""
     for separator in (*_LIST_SIGNS, *_OTHER_SEPARATORS):
-        pieces = {name: _pieces(name, separator) for name in names}
+        pieces = {name: _split_label(name, separator) for name in names}
         combined = [name for name in names if len(pieces[name]) > 1]
         if combined and _are_lists(list(pieces.values()), separator):
             return combined
     return []
 
 
-def _pieces(name: str, separator: str) -> tuple[str, ...]:
+def _split_label(name: str, separator: str) -> tuple[str, ...]:
     stripped = (piece.strip(" []{}()'\"").casefold() for piece in name.split(separator))
     return tuple(filter(None, stripped))
 
 
 def _are_lists(names: list[tuple[str, ...]], separator: str) -> bool:
+    """Say whether these class names, each split at `separator`, are lists of labels."""
     alone = {pieces[0] for pieces in names if len(pieces) == 1}
     several = [pieces for pieces in names if len(pieces) > 1]
     positions = defaultdict(set)
@@ -78,13 +84,13 @@ def _are_lists(names: list[tuple[str, ...]], separator: str) -> bool:
         for position, piece in enumerate(pieces):
             positions[piece].add(position)
     # A hierarchy, such as animal|cat, has each of its pieces at one position.
-    moving = sum(len(places) > 1 for places in positions.values())
+    n_movable = sum(len(places) > 1 for places in positions.values())
     if separator in _LIST_SIGNS:
-        return moving > 0 or any(alone.intersection(pieces) for pieces in several)
+        return n_movable > 0 or any(alone.intersection(pieces) for pieces in several)
     # "baseball bat" may be one class among many, beside "baseball" and "bat".
-    made_of_classes = sum(alone.issuperset(pieces) for pieces in several)
-    if made_of_classes and (separator != " " or 10 * made_of_classes >= len(names)):
+    n_made_of_classes = sum(alone.issuperset(pieces) for pieces in several)
+    if n_made_of_classes and (separator != " " or 10 * n_made_of_classes >= len(names)):
         return True
     # Gleason's 3+4 and 4+3 are two classes, and all such names have one length.
     lengths_vary = len(set(map(len, names))) > 1 or separator == ","
-    return lengths_vary and len(positions) <= len(names) and 3 * moving >= len(positions)
+    return lengths_vary and len(positions) <= len(names) and 3 * n_movable >= len(positions)

@@ -1,4 +1,4 @@
-"""The manifest, in memory and on disk."""
+"""The manifest: a dataset's tables, with the views that others need, and their files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,12 +21,28 @@ from foldproof.utils.hashing import hash_file
 from foldproof.utils.text import safe_path
 lazy from foldproof.data.annotations.base import Annotation
 
+# The columns that every samples.csv starts with.
 SAMPLE_COLUMNS = [
-    *("sample_id", "rel_path", "domain_id", "class_id", "width", "height", "mode", "file_size"),
-    *("sha", "split", "dup_group", "group", "err", "declared_group", "excluded", "camera"),
+    "sample_id",
+    "rel_path",
+    "domain_id",
+    "class_id",
+    "width",
+    "height",
+    "mode",
+    "file_size",
+    "sha",
+    "split",
+    "dup_group",
+    "group",
+    "err",
+    "declared_group",
+    "excluded",
+    "camera",
 ]
 AREA_COLUMNS = ["sample_id", "class_id", "pixels"]
-_NUMBERS = {
+# The type of each numeric column, in whichever table it occurs. All others are text.
+_COLUMN_TYPES = {
     **dict.fromkeys(("score", "sharpness", "area", *CORNERS), float),
     **dict.fromkeys(("class_id", "width", "height", "file_size", "length", "pixels"), int),
     **dict.fromkeys(("n_samples", "n_classes", "crowd", "difficult"), int),
@@ -35,9 +51,10 @@ _NUMBERS = {
 
 @dataclass(frozen=True)
 class Manifest:
-    """`samples` is sorted by id. `info` is stored as manifest.json.
+    """Everything that is known about a dataset. Each table is stored as a CSV file of its name.
 
-    Only a dataset with masks has `areas`, and only one with boxes has `boxes`.
+    `samples` is sorted by id, and `info` is stored as manifest.json. Only a dataset with masks
+    has `areas`, and only one with boxes has `boxes`.
     """
 
     samples: pd.DataFrame
@@ -67,33 +84,34 @@ class Manifest:
         """The samples, indexed by id, with each class's name and any reason not to use them."""
         samples = self.samples.set_index("sample_id", drop=False).rename_axis(None).sort_index()
         names = dict(zip(self.classes.class_id, self.classes.canonical_name, strict=True))
-        unusable = ("excluded: " + samples.excluded).where(samples.excluded != "", "")
+        exclusions = ("excluded: " + samples.excluded).where(samples.excluded != "", "")
         return samples.assign(
             class_name=samples.class_id.map({NO_CLASS: "", **names}),
-            unusable=("broken: " + samples.err).where(samples.err != "", unusable),
+            unusable=("broken: " + samples.err).where(samples.err != "", exclusions),
         )
 
     @cached_property
     def members(self) -> pd.DataFrame:
-        """The usable samples that should have a group, which distractors should not."""
+        """The usable samples, without the distractors of re-identification, which have no group."""
         samples = self.by_id[self.by_id.unusable == ""]
-        return (
-            samples[samples.class_id != NO_CLASS] if self.annotation.classes_are_groups else samples
-        )
+        if self.annotation.classes_are_groups:
+            return samples[samples.class_id != NO_CLASS]
+        return samples
 
     @cached_property
     def contents(self) -> pd.DataFrame:
-        """A row for each usable sample and each class that it shows, with that class's share."""
+        """A row for each class in each usable sample, with its share of the pixels."""
         samples = self.by_id[self.by_id.unusable == ""]
-        whole = (samples.width * samples.height).clip(lower=1)
-        rows = self.annotation.class_areas(self, whole)
+        total_pixels = (samples.width * samples.height).clip(lower=1)
+        rows = self.annotation.class_areas(self, total_pixels)
         rows = rows[rows.sample_id.isin(samples.index)].merge(self.classes, on="class_id")
         return rows[AREA_COLUMNS].assign(
-            class_name=rows.canonical_name, share=rows.pixels / rows.sample_id.map(whole)
+            class_name=rows.canonical_name, share=rows.pixels / rows.sample_id.map(total_pixels)
         )
 
     @cached_property
     def class_ids(self) -> dict[str, int]:
+        """The id for each class's name."""
         return dict(zip(self.classes.canonical_name, self.classes.class_id, strict=True))
 
     @property
@@ -102,33 +120,45 @@ class Manifest:
         return self.annotation.object_classes(self)
 
     def samples_table(self) -> pd.DataFrame:
-        """The samples as samples.csv holds them: with an empty cell for no class."""
+        """Return the samples as samples.csv holds them: with an empty cell for no class."""
         class_ids = self.samples.class_id
         return self.samples.assign(class_id=class_ids.astype("Int64").mask(class_ids == NO_CLASS))
 
     def write(self, folder: Path) -> None:
+        """Write each table, and then manifest.json with the tables' hashes."""
+        tables = {
+            "samples": self.samples_table(),
+            "domains": self.domains,
+            "classes": self.classes,
+            "links": self.links,
+            "areas": self.areas,
+            "boxes": self.boxes,
+        }
         hashes = {}
-        for name in ("samples", "domains", "classes", "links", "areas", "boxes"):
-            table = self.samples_table() if name == "samples" else getattr(self, name)
+        for name, table in tables.items():
             if table is not None:
-                write_csv(path := folder / f"{name}.csv", table)
+                path = folder / f"{name}.csv"
+                write_csv(path, table)
                 hashes[path.name] = hash_file(path)
         write_json(folder / "manifest.json", {"hashes": hashes, **self.info.to_json()})
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
+        """Read a manifest, and raise a `CheckError` if one of its tables has been edited."""
         stored = read_json(folder / "manifest.json")
-        for name, expected in (hashes := stored.pop("hashes")).items():
-            if (found := hash_file(folder / name)) != expected:
+        hashes = stored.pop("hashes")
+        for name, expected in hashes.items():
+            actual = hash_file(folder / name)
+            if actual != expected:
                 raise CheckError(
                     f"{folder / name}: expected the hash {expected}, as in manifest.json, found "
-                    f"{found}. Make changes in data/curated/ instead, and run `dvc repro`."
+                    f"{actual}. Make changes in data/curated/ instead, and run `dvc repro`."
                 )
-        tables = {name.removesuffix(".csv"): _typed(read_csv(folder / name)) for name in hashes}
-        for name in (
-            n for n in tables["samples"].get("mask", ()) if safe_path(n) != n.replace("%", "%25")
-        ):
-            raise CheckError(f"{folder}: expected masks inside their folder, found '{name}'.")
+        tables = {name.removesuffix(".csv"): _read_table(folder / name) for name in hashes}
+        for mask in tables["samples"].get("mask", ()):
+            # In a name that is already safe, `safe_path` only escapes the escapes again.
+            if safe_path(mask) != mask.replace("%", "%25"):
+                raise CheckError(f"{folder}: expected masks inside their folder, found '{mask}'.")
         return cls(
             info=DatasetInfo.from_json(stored),
             fingerprint=hash_file(folder / "manifest.json"),
@@ -137,11 +167,13 @@ class Manifest:
 
 
 def truncate_domains(domain_ids: pd.Series, depth: int) -> pd.Series:
-    """Each domain's ancestor with `depth` levels: `north` for `north/cam1` at depth 1."""
+    """Return each domain's ancestor with `depth` levels: `north` for `north/cam1` at depth 1."""
     return domain_ids.map({name: "/".join(name.split("/")[:depth]) for name in domain_ids.unique()})
 
 
-def _typed(table: pd.DataFrame) -> pd.DataFrame:
+def _read_table(path: Path) -> pd.DataFrame:
+    """Read one table of a manifest, with numbers in its numeric columns."""
+    table = read_csv(path)
     if "class_id" in table:
         table["class_id"] = table.class_id.replace("", str(NO_CLASS))
-    return table.astype({name: kind for name, kind in _NUMBERS.items() if name in table})
+    return table.astype({name: dtype for name, dtype in _COLUMN_TYPES.items() if name in table})

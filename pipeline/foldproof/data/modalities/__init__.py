@@ -38,12 +38,12 @@ def detect_modality(paths: Iterable[str], are_samples: bool = False) -> str | No
     if not are_samples:
         for suffix in _DOUBTFUL_SUFFIXES:
             del suffixes[suffix]
-    best, most = None, 0
+    best_name, best_count = None, 0
     # Lazily, so that a folder of images need not import the other modalities.
     for name in MODALITIES:
         count = sum(suffixes[suffix] for suffix in MODALITIES[name].suffixes)
-        if count > most:
-            best, most = name, count
-        if 2 * most > suffixes.total():
+        if count > best_count:
+            best_name, best_count = name, count
+        if 2 * best_count > suffixes.total():
             break
-    return best
+    return best_name

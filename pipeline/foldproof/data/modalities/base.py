@@ -11,7 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from foldproof.data.inputs import Statistics, StoredArrays, moments
-from foldproof.data.modalities.content_file import content_files
+from foldproof.data.modalities.content_file import locate_contents
 from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
@@ -222,6 +222,7 @@ class Modality(ABC):
         distinct: pd.DataFrame,
         rejected: Collection[tuple[str, str]],
     ) -> pd.DataFrame:
+        """Return `near_links` as rows of links.csv, without the `rejected` pairs of hashes."""
         pairs = self.near_links(distinct.sample_id.tolist(), sample_files(distinct, raw, converted))
         sha = distinct.set_index("sample_id").sha
         links = [
@@ -235,7 +236,7 @@ class Modality(ABC):
 def sample_files(samples: pd.DataFrame, raw: Path, converted: Path) -> list[RawFile]:
     """Return where each of these manifest rows is read from: its converted content, or its file."""
     if "content_sha" in samples and (samples.content_sha != "").any():
-        return content_files(converted.resolve(), samples.content_sha.tolist())
+        return locate_contents(converted.resolve(), samples.content_sha.tolist())
     root = raw.resolve()
     return [
         RawFile(root / path, sha) for path, sha in zip(samples.rel_path, samples.sha, strict=True)

@@ -1,4 +1,4 @@
-"""Converted texts and signals, end to end in one file: DVC is slow with many small ones."""
+"""Store converted texts and signals end to end in one file: DVC is slow with many small ones."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,34 +10,39 @@ from foldproof.data.raw_files import RawFile
 from foldproof.utils.errors import CheckError
 from foldproof.utils.hashing import hash_bytes
 
-_DATA, _INDEX = "contents.bin", "contents.npy"
-_ROW = np.dtype([("sha", "S32"), ("start", "<i8"), ("size", "<i8")])
+_DATA_FILE = "contents.bin"
+# The index is sorted by hash, and says where each content lies in the data file.
+_INDEX_FILE = "contents.npy"
+_INDEX_ROW = np.dtype([("sha", "S32"), ("start", "<i8"), ("size", "<i8")])
 
 
 @contextmanager
 def content_writer(folder: Path) -> Iterator[Callable[[bytes], str]]:
-    """A function that keeps some bytes, and gives their hash."""
+    """Yield a function that stores bytes once and returns their hash. Write the index on exit."""
     spans: dict[str, tuple[int, int]] = {}
-    with (folder / _DATA).open("wb") as file:
+    with (folder / _DATA_FILE).open("wb") as file:
 
-        def keep(data: bytes) -> str:
-            if (sha := hash_bytes(data)) not in spans:
-                spans[sha] = (file.tell(), file.write(data))
+        def store(data: bytes) -> str:
+            sha = hash_bytes(data)
+            if sha not in spans:
+                spans[sha] = (file.tell(), len(data))
+                file.write(data)
             return sha
 
-        yield keep
-    np.save(folder / _INDEX, np.array([(sha, *spans[sha]) for sha in sorted(spans)], _ROW))
+        yield store
+    index = np.array([(sha, *spans[sha]) for sha in sorted(spans)], _INDEX_ROW)
+    np.save(folder / _INDEX_FILE, index)
 
 
-def content_files(folder: Path, shas: Sequence[str]) -> list[RawFile]:
-    index, wanted = np.load(folder / _INDEX, mmap_mode="r"), np.array(shas, "S32")
-    rows = index[np.searchsorted(index["sha"], wanted).clip(max=len(index) - 1)]
-    if (rows["sha"] != wanted).any():
+def locate_contents(folder: Path, shas: Sequence[str]) -> list[RawFile]:
+    """Return the span of the data file that holds the content with each of these hashes."""
+    index = np.load(folder / _INDEX_FILE, mmap_mode="r")
+    keys = np.array(shas, _INDEX_ROW["sha"])
+    rows = index[np.searchsorted(index["sha"], keys).clip(max=len(index) - 1)]
+    if (rows["sha"] != keys).any():
         raise CheckError(
             f"{folder}: expected the manifest's samples, found others. Run `dvc repro`."
         )
-    path = folder / _DATA
-    return [
-        RawFile(path, sha, span)
-        for sha, span in zip(shas, rows[["start", "size"]].tolist(), strict=True)
-    ]
+    path = folder / _DATA_FILE
+    spans = rows[["start", "size"]].tolist()
+    return [RawFile(path, sha, span) for sha, span in zip(shas, spans, strict=True)]

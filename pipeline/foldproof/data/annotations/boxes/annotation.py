@@ -8,7 +8,7 @@ import pandas as pd
 
 from foldproof.data.annotations.base import Annotation, LabelSources
 from foldproof.data.annotations.boxes import CORNERS, placement
-from foldproof.data.annotations.boxes.dataset import NO_ANNOTATION, with_boxes
+from foldproof.data.annotations.boxes.convert_dataset import NO_ANNOTATION, convert_boxes
 from foldproof.data.annotations.overlays import Boxes, class_colour
 from foldproof.data.manifest.classes import NO_CLASS, number_classes
 from foldproof.data.manifest.labels import LabelledSamples
@@ -18,13 +18,14 @@ from foldproof.data.names import name_key
 from foldproof.data.problems import DatasetProblem
 from foldproof.utils.text import format_count
 
+# How the finding with each code describes the images concerned.
 _DESCRIPTIONS = {
     placement.EMPTY: "with a box of no width or height",
     placement.REPEATED: "with the same box more than once",
     placement.INVERTED: "with a box that ends before it starts",
     placement.OUTSIDE: "with a box that leaves the frame",
     placement.WRONG_SIZE: "whose annotation states another size",
-    placement.TURNED: "that EXIF turns, with boxes on the stored pixels",
+    placement.REORIENTED: "that EXIF turns, with boxes on the stored pixels",
     placement.UNKNOWN_FRAME: "that EXIF turns, with boxes that fit both ways",
 }
 
@@ -34,7 +35,7 @@ class BoxAnnotation(Annotation):
 
     name = "boxes"
     columns = ("annotation", "annotation_sha", "boxes_sha", "coco_id", "source")
-    exclusion_reasons = (NO_ANNOTATION, *placement.WITHHELD_FOR.values())
+    exclusion_reasons = (NO_ANNOTATION, *placement.EXCLUSION_REASONS.values())
     counting_rule = "Each image counts once for every class that it has a box of."
 
     def assign_classes(self, labels: LabelledSamples, sources: LabelSources) -> LabelledSamples:
@@ -53,7 +54,7 @@ class BoxAnnotation(Annotation):
     def convert(
         self, labels: LabelledSamples, settings: DatasetSettings, raw: Path, folder: Path
     ) -> LabelledSamples:
-        return with_boxes(labels, settings, raw, folder)
+        return convert_boxes(labels, settings, raw)
 
     def describe_conversion(self, labels: LabelledSamples, folder: Path) -> list[str]:
         return [f"Read {format_count(len(_boxes(labels)), 'box', 'boxes')}."]
@@ -113,7 +114,8 @@ def _number_box_classes(samples: pd.DataFrame, sources: LabelSources) -> pd.Data
     ]
     # Indexed by file, so that an error can say where an unknown class occurs.
     names = pd.Series([name for _, name in pairs], [file for file, _ in pairs], dtype=str)
-    declared, aliases = sources.declared_classes, sources.aliases
+    declared = sources.declared_classes
+    aliases = sources.aliases
     if declared:
         declared_keys = set(map(name_key, declared))
         used = {name_key(aliases.get(name_key(name), name)): name for name in sorted(set(names))}

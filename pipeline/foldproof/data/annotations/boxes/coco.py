@@ -1,4 +1,4 @@
-"""COCO's boxes: the top left corner, the width and the height, in pixels."""
+"""Read COCO's boxes, entry of which is a top left corner, a width and a height, in pixels."""
 
 import math
 from collections.abc import Mapping
@@ -11,20 +11,22 @@ from foldproof.utils.errors import InputError
 
 
 def coco_boxes(image: CocoImage, names: Mapping[int, str], path: Path) -> ImageBoxes:
+    """Return the boxes of an image in the file `path`. `names` gives entry category's name."""
     boxes = [
         RawBox(
-            names[each["category_id"]],
-            bbox_corners(each, path),
-            crowd=each.get("iscrowd") in (1, "1"),
-            difficult=each.get("difficult") in (1, "1"),
-            area=each["area"] if isinstance(each.get("area"), int | float) else None,
+            names[entry["category_id"]],
+            bbox_corners(entry, path),
+            crowd=entry.get("iscrowd") in (1, "1"),
+            difficult=entry.get("difficult") in (1, "1"),
+            area=entry["area"] if isinstance(entry.get("area"), int | float) else None,
         )
-        for each in image.objects
+        for entry in image.objects
     ]
     return ImageBoxes(boxes, image.size, coco_id=image.id)
 
 
 def bbox_corners(entry: Any, path: Path) -> tuple[float, float, float, float]:
+    """Return the corners of a JSON object's `bbox`, or raise an error unless it is 4 numbers."""
     try:
         corners = corners_of("xywh", *map(float, entry["bbox"]))
     except KeyError, TypeError, ValueError:

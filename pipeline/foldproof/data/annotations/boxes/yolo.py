@@ -1,7 +1,9 @@
-"""YOLO's text: a class number and a normalised centre and size, or a polygon, on each line."""
+"""Read YOLO's text: a class id and a normalised centre and size, or a polygon, on each line."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from foldproof.data.annotations.boxes import ImageBoxes, RawBox, corners_of
 from foldproof.data.readers.numbers import number_in
@@ -9,54 +11,76 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 from foldproof.utils.yaml_files import read_yaml
 
+# The files in which YOLO datasets name their classes.
 NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "classes.names")
-_MOST_CLASSES = 100_000
+_MAX_CLASSES = 100_000
+# A polygon's coordinates are fractions too, so a number this large is something else.
+_POLYGON_LIMIT = 2
+
+
+class YoloLine(NamedTuple):
+    """One line of a YOLO file."""
+
+    # The file and line, for error messages.
+    location: str
+    class_id: int
+    values: list[float]
 
 
 def read_names(path: Path) -> dict[int, str]:
+    """Return the name of each class id, from a YAML file or from a text with one name a line."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         return dict(enumerate(line.strip() for line in read_text(path).strip().split("\n")))
-    if "kpt_shape" in (content := read_yaml(path)):
+    content = read_yaml(path)
+    if "kpt_shape" in content:
         raise InputError(
             f"{path}: expected boxes, found key points (`kpt_shape`), which look like polygons. "
             "Export the boxes alone."
         )
     names = content.get("names")
-    try:
-        pairs = names.items() if isinstance(names, dict) else enumerate(names + [])  # noqa: RUF005
-        return {int(number): str(name) for number, name in pairs}
-    except TypeError, ValueError:
-        raise InputError(
-            f"{path}: expected `names`, a list of the classes, found {names!r}. Correct it."
-        ) from None
+    if isinstance(names, list):
+        return dict(enumerate(map(str, names)))
+    if isinstance(names, dict):
+        with suppress(TypeError, ValueError):
+            return {int(class_id): str(name) for class_id, name in names.items()}
+    raise InputError(
+        f"{path}: expected `names`, a list of the classes, found {names!r}. Correct it."
+    )
 
 
-def yolo_lines(path: Path) -> Iterator[tuple[str, int, list[float]]]:
-    """Where each line is, its class number, and its other numbers."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+def yolo_lines(path: Path) -> Iterator[YoloLine]:
+    """Yield the numbers on each line that is not blank."""
+    for line_number, line in enumerate(read_text(path).split("\n"), 1):
         if words := line.split():
-            place = f"{path}, line {number}"
-            first, *rest = (number_in(word, place) for word in words)
-            if not first.is_integer() or not 0 <= first < _MOST_CLASSES:
-                raise InputError(f"{place}: expected a class number, found {first}. Correct it.")
-            yield place, int(first), rest
+            location = f"{path}, line {line_number}"
+            class_id, *values = (number_in(word, location) for word in words)
+            if not class_id.is_integer() or not 0 <= class_id < _MAX_CLASSES:
+                raise InputError(
+                    f"{location}: expected a class number, found {class_id}. Correct it."
+                )
+            yield YoloLine(location, int(class_id), values)
 
 
 def read_yolo(path: Path, names: Mapping[int, str]) -> ImageBoxes:
+    """Return the boxes in one image's file. A polygon gives the box that encloses it."""
     boxes = []
-    for place, number, values in yolo_lines(path):
-        if len(values) < 4 or len(values) % 2 or (len(values) > 4 and max(values) >= 2):
+    for location, class_id, values in yolo_lines(path):
+        is_box = len(values) == 4
+        is_polygon = len(values) > 4 and len(values) % 2 == 0 and max(values) < _POLYGON_LIMIT
+        if not is_box and not is_polygon:
             raise InputError(
-                f"{place}: expected a class with 4 numbers or a polygon, found {len(values)} "
+                f"{location}: expected a class with 4 numbers or a polygon, found {len(values)} "
                 "numbers. Remove confidences and key points."
             )
-        if names and number not in names:
+        if names and class_id not in names:
             raise InputError(
-                f"{place}: expected one of the {len(names)} class numbers [unmapped-value], found "
-                f"{number}. Add its name to the list of classes."
+                f"{location}: expected one of the {len(names)} class numbers [unmapped-value], "
+                f"found {class_id}. Add its name to the list of classes."
             )
-        xs, ys = values[0::2], values[1::2]
-        outline = (min(xs), min(ys), max(xs), max(ys))
-        corners = corners_of("centre", *values) if len(values) == 4 else outline
-        boxes.append(RawBox(names.get(number, str(number)), corners))
+        if is_box:
+            corners = corners_of("centre", *values)
+        else:
+            xs, ys = values[0::2], values[1::2]
+            corners = (min(xs), min(ys), max(xs), max(ys))
+        boxes.append(RawBox(names.get(class_id, str(class_id)), corners))
     return ImageBoxes(boxes, normalised=True)

@@ -1,4 +1,4 @@
-"""Raw annotations, and the class-id PNGs that they become."""
+"""Segmentation masks: read raw ones in any encoding, and store them as maps of class ids."""
 
 # The id of pixels that neither a loss nor a score looks at.
 IGNORE_ID = 255

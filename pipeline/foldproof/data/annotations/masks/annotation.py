@@ -9,7 +9,7 @@ import pandas as pd
 from foldproof.data.annotations.base import Annotation, LabelSources
 from foldproof.data.annotations.masks import IGNORE_ID
 from foldproof.data.annotations.masks.convert import BROKEN_MASK, NO_MASK, WRONG_GRID, WRONG_SIZE
-from foldproof.data.annotations.masks.dataset import with_masks
+from foldproof.data.annotations.masks.convert_dataset import convert_masks
 from foldproof.data.annotations.masks.files import MaskFile
 from foldproof.data.annotations.masks.mask_values import default_classes
 from foldproof.data.manifest.classes import NO_CLASS, number_classes
@@ -53,7 +53,7 @@ class MaskAnnotation(Annotation):
     def convert(
         self, labels: LabelledSamples, settings: DatasetSettings, raw: Path, folder: Path
     ) -> LabelledSamples:
-        return with_masks(labels, settings, raw, folder)
+        return convert_masks(labels, settings, raw, folder)
 
     def describe_conversion(self, labels: LabelledSamples, folder: Path) -> list[str]:
         count = _areas(labels).sample_id.nunique()
@@ -89,7 +89,8 @@ class MaskAnnotation(Annotation):
         yield DatasetProblem("orphan-mask", "mask", "without an image", info.orphan_masks or [])
 
         # Where class 0 is a class like any other, such as the sky, it marks something too.
-        areas, class_count = _areas(manifest), len(manifest.classes)
+        areas = _areas(manifest)
+        class_count = len(manifest.classes)
         has_background = class_count == 2 or len(self.object_classes(manifest)) < class_count
         blank_ids = (0, IGNORE_ID) if has_background else (IGNORE_ID,)
         empty = set(areas.sample_id) - set(areas.sample_id[~areas.class_id.isin(blank_ids)])

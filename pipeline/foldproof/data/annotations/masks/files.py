@@ -1,4 +1,4 @@
-"""Converted masks on disk, named by their samples and hashed by their pixels."""
+"""Name, hash, write, read and resize converted masks, which hold a class id for each pixel."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,11 +17,15 @@ from foldproof.utils.text import safe_path
 
 
 class MaskFile(NamedTuple):
+    """A converted mask on disk, and the hash that the manifest records for its pixels."""
+
     path: Path
     sha: str
 
     def read(self) -> np.ndarray:
-        if (ids := self._decoded()) is None or hash_mask(ids) != self.sha:
+        """Return the class ids, or raise a `CheckError` if they are not those of the manifest."""
+        ids = self._decode()
+        if ids is None or hash_mask(ids) != self.sha:
             raise CheckError(
                 f"{self.path}: expected the pixels with the hash {self.sha}, as in the manifest, "
                 "found others. Run `dvc repro` to convert the raw mask again."
@@ -29,14 +33,16 @@ class MaskFile(NamedTuple):
         return ids
 
     def verify(self) -> None:
+        """Raise a `CheckError` if the file has changed."""
         self.read()
 
-    def _decoded(self) -> np.ndarray | None:
+    def _decode(self) -> np.ndarray | None:
+        """Return the file's values, or None if it is damaged."""
         data = self.path.read_bytes()
+        if not data:
+            return None
         if not is_volume(self.path.name):
-            return (
-                cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if data else None
-            )
+            return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
         try:
             return read_volume(data).voxels
         except UnreadableError:
@@ -48,7 +54,7 @@ def is_volume(path: str) -> bool:
 
 
 def hash_mask(ids: np.ndarray) -> str:
-    """PNG encoders differ in their bytes, so the pixels are what is hashed."""
+    """Hash a mask's shape and pixels. Its file's bytes would differ between PNG encoders."""
     return hash_bytes(str(ids.shape).encode() + ids.tobytes())
 
 
@@ -58,26 +64,29 @@ def write_mask(path: Path, ids: np.ndarray) -> None:
 
 
 def mask_names(sample_ids: Sequence[str], suffix: str = ".png") -> list[str]:
-    """A path for each sample, distinct on a disk that ignores letter case too.
+    """Return a path for each sample's mask, distinct even on a disk that ignores letter case.
 
     >>> mask_names(["images/1.jpg", "../x"])
     ['images/1.png', '%2E./x.png']
     """
     stems = [safe_path(without_suffix(id_)) for id_ in sample_ids]
-    uses = Counter(stem.casefold() for stem in stems)
-    return [
-        f"{stem}{suffix}"
-        if uses[stem.casefold()] == 1
-        else f"{stem}-{hash_bytes(id_.encode())[:8]}{suffix}"
-        for id_, stem in zip(sample_ids, stems, strict=True)
-    ]
+    stem_counts = Counter(stem.casefold() for stem in stems)
+    names = []
+    for id_, stem in zip(sample_ids, stems, strict=True):
+        is_unique = stem_counts[stem.casefold()] == 1
+        tag = "" if is_unique else f"-{hash_bytes(id_.encode())[:8]}"
+        names.append(f"{stem}{tag}{suffix}")
+    return names
 
 
 def resized_mask(ids: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Nearest neighbours by pixel centres; the plain mode shifts a mask by half a pixel."""
+    """Resize by the nearest pixel centre. OpenCV's plain mode would shift it by half a pixel."""
     return cv2.resize(ids, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def one_class(labels: np.ndarray, number: int) -> np.ndarray:
-    """0, 1 and `IGNORE_ID`, from labels that count a part's classes from 1."""
+    """Return a mask that is 1 on one class, 0 elsewhere, and keeps `IGNORE_ID`.
+
+    `number` counts a part's classes from 0. `labels` counts them from 1, after the background.
+    """
     return np.where(labels == IGNORE_ID, labels, labels == number + 1)

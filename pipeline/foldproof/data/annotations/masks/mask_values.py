@@ -1,4 +1,4 @@
-"""A source's `mask_values`: how the values of its annotations become class ids."""
+"""Turn the values of a raw mask into class ids, as its source's `mask_values` says."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,113 +7,141 @@ from typing import NamedTuple
 import numpy as np
 
 from foldproof.data.annotations.masks import IGNORE_ID, IGNORE_NAME
-from foldproof.data.annotations.masks.binary import WHITE, Binary, binarised
-from foldproof.data.annotations.masks.raw_mask import RawMask, colour_codes, tally
+from foldproof.data.annotations.masks.binary import WHITE, BinaryMask, binarised
+from foldproof.data.annotations.masks.raw_mask import RawMask, count_values, pack_colours
 from foldproof.data.names import name_key
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_value
 from foldproof.utils.text import format_list, suggest_name
 
-_TWO_VALUED = ("binary", "inverted")
+_BINARY_SETTINGS = ("binary", "inverted")
 
 
-class Read(NamedTuple):
-    """`labels` are a two-valued mask's; `unknown` values have no class."""
+class DecodedMask(NamedTuple):
+    """A mask's class ids, and what might make them wrong."""
 
     ids: np.ndarray
+    # For a mask that was read as binary, the names of its labels. There should be at most one.
     labels: list[str]
-    unknown: list[str]
+    # The names of the values that stand for no class.
+    unmapped: list[str]
 
 
 @dataclass(frozen=True)
 class MaskDecoding:
-    """`table` gives the class id of each grey level, palette index or `r,g,b` colour."""
+    """The rule by which one source's masks become class ids."""
 
-    kind: str
-    table: Mapping[str, int]
-    # The source's own names for values that have no class.
-    unmapped: Mapping[str, str] = field(default_factory=dict)
+    # "binary", "inverted", "ids", or "table-" and a hash of `class_ids`. The manifest records it.
+    name: str
+    # The class id of each grey level, palette index or "r,g,b" colour.
+    class_ids: Mapping[str, int]
+    # The source's own names for the values that have no class.
+    unmapped_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def is_two_valued(self) -> bool:
-        return self.kind in _TWO_VALUED
+    def is_binary(self) -> bool:
+        return self.name in _BINARY_SETTINGS
 
     @classmethod
-    def of_legend(
+    def from_legend(
         cls, legend: Mapping[str, tuple[str, str]], classes: Sequence[str]
     ) -> MaskDecoding:
-        """A name without a class matters only if a mask uses it."""
-        known = {IGNORE_NAME, *map(name_key, classes)}
-        meanings = {
-            value: meant for value, (_, meant) in legend.items() if name_key(meant) in known
-        }
-        unmapped = {value: name for value, (name, _) in legend.items() if value not in meanings}
-        return replace(cls.of(meanings, classes), unmapped=unmapped)
+        """Build the rule from each value's name in the source and its class.
+
+        A value without a known class is an error only if a mask uses it.
+        """
+        known_keys = {IGNORE_NAME, *map(name_key, classes)}
+        class_names, unmapped_names = {}, {}
+        for value, (source_name, class_name) in legend.items():
+            if name_key(class_name) in known_keys:
+                class_names[value] = class_name
+            else:
+                unmapped_names[value] = source_name
+        return replace(cls._from_table(class_names, classes), unmapped_names=unmapped_names)
 
     @classmethod
-    def of(cls, given: str | Mapping[str, str] | None, classes: Sequence[str]) -> MaskDecoding:
-        if isinstance(given, Mapping):
-            ids = {IGNORE_NAME: IGNORE_ID} | {name_key(name): n for n, name in enumerate(classes)}
-            for name in (name for name in given.values() if name_key(name) not in ids):
+    def from_setting(
+        cls, mask_values: str | Mapping[str, str] | None, classes: Sequence[str]
+    ) -> MaskDecoding:
+        """Build the rule from a source's `mask_values`. Unset, two classes mean binary masks."""
+        if isinstance(mask_values, Mapping):
+            return cls._from_table(mask_values, classes)
+        name = mask_values or ("binary" if len(classes) == 2 else "ids")
+        if name in _BINARY_SETTINGS and len(classes) != 2:
+            raise InputError(
+                f"params.yaml: expected two `classes` for `mask_values: {name}`, the background "
+                f"first, found {format_list(classes)}. Correct one of the two."
+            )
+        return cls(name, {str(id_): id_ for id_ in (*range(len(classes)), IGNORE_ID)})
+
+    @classmethod
+    def _from_table(cls, class_names: Mapping[str, str], classes: Sequence[str]) -> MaskDecoding:
+        """Build the rule from the name of each value's class."""
+        id_of_key = {IGNORE_NAME: IGNORE_ID}
+        id_of_key |= {name_key(name): class_id for class_id, name in enumerate(classes)}
+        class_ids = {}
+        for value, name in class_names.items():
+            if name_key(name) not in id_of_key:
                 raise InputError(
                     f"params.yaml: expected one of `classes` or `{IGNORE_NAME}` in `mask_values`, "
                     f"found '{name}'. {suggest_name(name, classes)}"
                 )
-            table = {key.replace(" ", ""): ids[name_key(name)] for key, name in given.items()}
-            return cls(f"table-{hash_value(table)[:8]}", table)
-        kind = given or ("binary" if len(classes) == 2 else "ids")
-        if kind in _TWO_VALUED and len(classes) != 2:
-            raise InputError(
-                f"params.yaml: expected two `classes` for `mask_values: {kind}`, the background "
-                f"first, found {format_list(classes)}. Correct one of the two."
-            )
-        return cls(kind, {str(number): number for number in (*range(len(classes)), IGNORE_ID)})
+            class_ids[value.replace(" ", "")] = id_of_key[name_key(name)]
+        return cls(f"table-{hash_value(class_ids)[:8]}", class_ids)
 
-    def __call__(self, annotation: RawMask) -> Read:
-        if self.is_two_valued:
-            foreground, labels = (
-                _marked(annotation) if annotation.is_exact else binarised(annotation)
-            )
-            return Read((foreground ^ (self.kind == "inverted")).astype(np.uint8), labels, [])
-        by_colour = any("," in key for key in self.table)
-        values = annotation.as_seen() if by_colour else annotation.values
+    def decode(self, mask: RawMask) -> DecodedMask:
+        """Return each pixel's class id. A value without a class gets `IGNORE_ID`."""
+        if self.is_binary:
+            foreground, labels = _binarise_exact(mask) if mask.is_exact else binarised(mask)
+            if self.name == "inverted":
+                foreground = ~foreground
+            return DecodedMask(foreground.astype(np.uint8), labels, unmapped=[])
+        by_colour = any("," in value for value in self.class_ids)
+        values = mask.as_seen() if by_colour else mask.values
         if by_colour and values.ndim == 2:
             values = np.dstack([values] * 3)
-        names, positions = _distinct_values(values)
-        ids = np.array([self.table.get(name, IGNORE_ID) for name in names], np.uint8)
-        unknown = [self.unmapped.get(name, name) for name in names if name not in self.table]
-        return Read(ids[positions], [], unknown)
+        names, indices = _index_values(values)
+        ids = np.array([self.class_ids.get(name, IGNORE_ID) for name in names], np.uint8)
+        unmapped = [
+            self.unmapped_names.get(name, name) for name in names if name not in self.class_ids
+        ]
+        return DecodedMask(ids[indices], labels=[], unmapped=unmapped)
 
 
-def _marked(annotation: RawMask) -> Binary:
-    used = np.unique(annotation.values[annotation.values != 0])
-    labels = [WHITE if len(used) == 1 and value in (1, 255) else f"{value:g}" for value in used]
-    return Binary(annotation.values != 0, labels)
-
-
-def default_classes(readings: Sequence[str | Mapping[str, str] | None]) -> list[str]:
-    """The classes of a dataset that declares none."""
-    if "ids" in readings:
+def default_classes(mask_values: Sequence[str | Mapping[str, str] | None]) -> list[str]:
+    """Return the classes of a dataset that declares none, from each source's `mask_values`."""
+    if "ids" in mask_values:
         raise InputError(
             "params.yaml: expected `classes` for `mask_values: ids`, found none. List them in "
             "the order of their ids, such as `classes: [background, liver, tumour]`."
         )
-    named = [name for given in readings if isinstance(given, Mapping) for name in given.values()]
-    names = {
-        name_key(name): name for name in ["background", *named] if name_key(name) != IGNORE_NAME
-    }
-    return list(names.values()) if named else ["background", "foreground"]
+    tables = [setting for setting in mask_values if isinstance(setting, Mapping)]
+    names = [name for table in tables for name in table.values()]
+    if not names:
+        return ["background", "foreground"]
+    name_of_key = {name_key(name): name for name in ["background", *names]}
+    return [name for key, name in name_of_key.items() if key != IGNORE_NAME]
 
 
-def _distinct_values(values: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The name of each value that occurs, and each pixel's position among them."""
+def _binarise_exact(mask: RawMask) -> BinaryMask:
+    """Take every value but 0 for a label, since the mask has no soft edges."""
+    foreground = mask.values != 0
+    values = np.unique(mask.values[foreground])
+    if len(values) == 1 and values[0] in (1, 255):
+        return BinaryMask(foreground, [WHITE])
+    return BinaryMask(foreground, [f"{value:g}" for value in values])
+
+
+def _index_values(values: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Return the name of each value or colour that occurs, and each pixel's index among them."""
     if values.ndim == 3:
-        used = tally(values.reshape(-1, 3))[0]
-        names = [",".join(map(str, colour)) for colour in used]
-        return names, np.searchsorted(colour_codes(used), colour_codes(values))
+        colours, _ = count_values(values.reshape(-1, 3))
+        names = [",".join(map(str, colour)) for colour in colours]
+        return names, np.searchsorted(pack_colours(colours), pack_colours(values))
     if values.dtype == np.uint8:
+        # Counting bytes is much faster than sorting them.
         occurs = np.bincount(values.ravel()) > 0
-        positions = (occurs.cumsum() - 1).astype(np.uint8)[values]
-        return [str(value) for value in np.flatnonzero(occurs)], positions
-    used = np.unique(values)
-    return [f"{value:g}" for value in used], np.searchsorted(used, values)
+        indices = (occurs.cumsum() - 1).astype(np.uint8)[values]
+        return [str(value) for value in np.flatnonzero(occurs)], indices
+    distinct = np.unique(values)
+    return [f"{value:g}" for value in distinct], np.searchsorted(distinct, values)

@@ -1,4 +1,4 @@
-"""The one way in which a file's bytes become RGB pixels."""
+"""Decode an image file's bytes into RGB pixels. All code that reads images goes through here."""
 
 import io
 import logging
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -19,6 +19,7 @@ MAX_PIXELS = 100_000_000
 # Raise this whenever equal bytes would give other pixels: it is part of the store's keys.
 DECODER_VERSION = 1
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
+_TIFF_MAGIC = (b"II*\0", b"MM\0*")
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS:,} pixels"
 
 # What these would print about a file ends in its row of the manifest instead.
@@ -28,49 +29,78 @@ for _library in ("PIL", "tifffile"):
 
 
 @dataclass(frozen=True)
-class Decoded:
+class DecodedImage:
+    """An upright RGB image, and facts about the file that it came from."""
+
     rgb: Image.Image
+    # Pillow's name for the file's own pixel format, such as "L" or "RGBA".
     mode: str
+    # The make and model in its EXIF data, or "".
     camera: str
 
 
-def decode(data: bytes) -> Decoded:
-    """Decode to the last pixel, upright, with any transparency laid on white."""
+class Orientation(NamedTuple):
+    """How an image's stored pixels must be rotated or mirrored to show it upright."""
+
+    # The EXIF orientation, from 1 to 8.
+    exif_code: int
+    # The width and height before the orientation is applied.
+    stored_size: tuple[int, int]
+
+    @property
+    def is_upright(self) -> bool:
+        return self.exif_code == 1
+
+    @property
+    def swaps_axes(self) -> bool:
+        return self.exif_code > 4
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        width, height = self.stored_size
+        return (height, width) if self.swaps_axes else (width, height)
+
+
+def decode(data: bytes) -> DecodedImage:
+    """Decode the whole image, upright and with any transparency laid on white."""
     image, camera = load_upright(data)
-    with _in_our_words():
-        return Decoded(_as_rgb(image), image.mode, camera)
+    with _as_unreadable_error():
+        return DecodedImage(_to_rgb(image), image.mode, camera)
 
 
 def load_upright(data: bytes) -> tuple[Image.Image, str]:
-    """The image in its own mode, and the camera that made it."""
+    """Return the upright image in its own mode, and the name of the camera that made it."""
     if not data:
         raise UnreadableError("empty file")
-    with _in_our_words():
+    with _as_unreadable_error():
         image = _open(io.BytesIO(data))
         if image.width * image.height > MAX_PIXELS:
             raise UnreadableError(_TOO_LARGE)
         image.load()
-        camera = _camera(image.getexif())
+        camera = _camera_name(image.getexif())
         ImageOps.exif_transpose(image, in_place=True)
         return image, camera
 
 
-def orientation(source: Path | bytes) -> tuple[int, tuple[int, int]]:
-    """The EXIF orientation and the stored size, from the header alone."""
+def read_orientation(source: Path | bytes) -> Orientation:
+    """Read an image's EXIF orientation and stored size from its header alone."""
     file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
-    with file, _in_our_words():
+    with file, _as_unreadable_error():
         image = _open(file)
-        # A PNG's own method would decode it, in search of more.
-        exif = Image.Image.getexif(image)
-        turn = exif.get(ExifTags.Base.Orientation, 1)
+        # A PNG's own `getexif` would decode the whole image, in search of more metadata.
+        exif_code = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        if exif_code not in range(1, 9):
+            exif_code = 1
+        orientation = Orientation(exif_code, image.size)
         # For a TIFF, Pillow gives the upright size from the start.
-        is_upright = image.format == "TIFF" and turn in range(5, 9)
-        size = (image.height, image.width) if is_upright else image.size
-        return turn if turn in range(1, 9) else 1, size
+        if image.format == "TIFF" and orientation.swaps_axes:
+            return Orientation(exif_code, (image.height, image.width))
+        return orientation
 
 
 @contextmanager
-def _in_our_words() -> Iterator[None]:
+def _as_unreadable_error() -> Iterator[None]:
+    """Turn a decoder's errors into an `UnreadableError` with a reason for the manifest."""
     try:
         yield
     except Image.DecompressionBombError:
@@ -84,11 +114,12 @@ def _in_our_words() -> Iterator[None]:
 
 
 def _open(file: BinaryIO) -> Image.Image:
+    """Open an image with Pillow, or with tifffile if it is a TIFF that Pillow refuses."""
     try:
         return Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError:
         file.seek(0)
-        if file.read(4) not in (b"II*\0", b"MM\0*"):
+        if file.read(4) not in _TIFF_MAGIC:
             raise
     # CVC-ClinicDB's TIFFs call themselves grey and hold three channels, which Pillow refuses.
     file.seek(0)
@@ -97,17 +128,19 @@ def _open(file: BinaryIO) -> Image.Image:
         if page.size > 4 * MAX_PIXELS:
             raise UnreadableError(_TOO_LARGE)
         values = page.asarray()
-        values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else values
-    return Image.fromarray(values if values.dtype == np.uint8 else _stretched(values))
+        if page.axes == "SYX":  # The channels come first.
+            values = np.moveaxis(values, 0, -1)
+    return Image.fromarray(values if values.dtype == np.uint8 else _stretch_to_uint8(values))
 
 
-def _stretched(values: np.ndarray) -> np.ndarray:
-    """Bytes that span the values' own range. Pillow would clip at 255, turning a scan white."""
+def _stretch_to_uint8(values: np.ndarray) -> np.ndarray:
+    """Scale the values' own range to 0–255. Pillow would clip at 255, turning a scan white."""
     values = np.nan_to_num(values.astype(np.float32))
     return ((values - values.min()) * (255 / (np.ptp(values) or 1))).round().astype(np.uint8)
 
 
-def _camera(exif: Image.Exif) -> str:
+def _camera_name(exif: Image.Exif) -> str:
+    """Return the make and model, without repeating a make that the model starts with."""
     make, model = (
         " ".join(str(exif.get(tag, "")).replace("\0", " ").split())
         for tag in (ExifTags.Base.Make, ExifTags.Base.Model)
@@ -115,9 +148,9 @@ def _camera(exif: Image.Exif) -> str:
     return model if model.casefold().startswith(make.casefold()) else f"{make} {model}".strip()
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_stretched(np.asarray(image)))
+        image = Image.fromarray(_stretch_to_uint8(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -10,13 +10,13 @@ from PIL import Image
 
 from foldproof.data.inputs import Colours, Pixels, Statistics, StoredArrays
 from foldproof.data.modalities.base import Modality, ProfileTable
-from foldproof.data.modalities.image.decode import orientation
+from foldproof.data.modalities.image.decode import read_orientation
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import IMAGE_SUFFIXES
 from foldproof.links.discover import LinkSearches, image_link_searches
 lazy from foldproof.data.modalities.image.scan import (
-    Record,
+    ImageRecord,
     find_stored_copies,
     open_thumbnails,
     scan,
@@ -43,7 +43,9 @@ class ImageModality(Modality):
 
     def scan_dataset(self, samples: pd.DataFrame, raw: Path, store: Path) -> pd.DataFrame:
         scanned = iter(scan(raw, samples.rel_path[samples.err == ""].tolist(), store))
-        records = pd.DataFrame([Record(err=err) if err else next(scanned) for err in samples.err])
+        records = pd.DataFrame(
+            [ImageRecord(err=err) if err else next(scanned) for err in samples.err]
+        )
         return samples.drop(columns="err").join(records)
 
     def manifest_columns(self, samples: pd.DataFrame) -> list[str]:
@@ -119,7 +121,8 @@ class ImageModality(Modality):
             domain: [template.format_map(profile) for template, _ in columns.values()]
             for domain, profile in profiles.items()
         }
-        return ProfileTable(explanation, {title: kind[1] for title, kind in columns.items()}, rows)
+        is_numeric = {title: is_number for title, (_, is_number) in columns.items()}
+        return ProfileTable(explanation, is_numeric, rows)
 
     def export_suffix(self, file: RawFile, sample: Any, with_mask: bool) -> str:
         return ".png" if _must_redraw(file, sample, with_mask) else file.path.suffix.lower()
@@ -139,10 +142,10 @@ class ImageModality(Modality):
 
 
 def _must_redraw(file: RawFile, sample: Any, with_mask: bool) -> bool:
-    """Say whether other tools might see in an image's own file something else than foldproof does.
+    """Say whether other tools might read an image's own file differently from foldproof.
 
     They disagree on whether EXIF turns an image, clip 16-bit values, and skip some suffixes.
     """
     is_usual = file.path.suffix.lower() in (".jpg", ".jpeg", ".png")
     is_8_bit = not sample.mode.startswith(("I", "F"))
-    return with_mask or not (is_usual and is_8_bit and orientation(file.path)[0] == 1)
+    return with_mask or not (is_usual and is_8_bit and read_orientation(file.path).is_upright)

@@ -1,4 +1,4 @@
-"""Reading, hashing and decoding each file, once."""
+"""Hash, decode and measure each image file once, and keep the results in the store."""
 
 import json
 import platform
@@ -24,18 +24,25 @@ from foldproof.utils.parallel import map_chunks
 from foldproof.utils.store import StoreTable
 lazy from foldproof.links.near import near_links
 
+# Raise this whenever `ImageRecord` changes: it is part of the store's keys.
 _RECORD_VERSION = 1
-_PROBES = 64
+# About this many files are looked up to see whether the store knows a dataset at all.
+_N_PROBES = 64
+_HASHES_PER_CHUNK = 256
 
 
-class Record(NamedTuple):
+class ImageRecord(NamedTuple):
+    """What a scan learns about one file. It is stored as a list, so its fields' order is fixed."""
+
     sha: str = ""
     file_size: int = 0
+    # Why the file cannot be decoded, or "". With a reason, the fields below keep their defaults.
     err: str = ""
     width: int = 0
     height: int = 0
     mode: str = ""
     camera: str = ""
+    # These are measured on a thumbnail, for the domain's profile.
     red: float = 0
     green: float = 0
     blue: float = 0
@@ -44,21 +51,26 @@ class Record(NamedTuple):
     sharpness: float = 0
 
 
-def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[Record]:
-    """A record for each file. The thumbnails of the readable ones are left in the store."""
-    records = _record_shelf(store)
-    root, thumbnails = root.resolve(), open_thumbnails(store).table
-    stored = partial(_stored, root, records, thumbnails)
-    # Workers never see the store, so asking it costs a pass of its own, which new data is spared.
-    found = stored(rel_paths) if stored(rel_paths[:: len(rel_paths) // _PROBES + 1]) else {}
-    missing = [path for path in rel_paths if path not in found]
-    unanswered = iter(missing)
+def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[ImageRecord]:
+    """Return a record for each file, and leave the thumbnails of readable ones in the store."""
+    root = root.resolve()
+    record_table = _open_records(store)
+    thumbnail_table = open_thumbnails(store).table
+    look_up = partial(_look_up_records, root, record_table, thumbnail_table)
+    # Workers never see the store, so looking files up costs a pass of its own over them.
+    # A few probes spare new data that pass.
+    probes = rel_paths[:: len(rel_paths) // _N_PROBES + 1]
+    records = look_up(rel_paths) if look_up(probes) else {}
+
+    missing = [path for path in rel_paths if path not in records]
+    pending_paths = iter(missing)
     for chunk in map_chunks(partial(_scan_chunk, root), missing, "Scanning images"):
-        fresh = [(record, thumbnail) for record, thumbnail in chunk if record.sha]
-        thumbnails.put((record.sha, thumbnail) for record, thumbnail in fresh)
-        records.put((record.sha, json.dumps(record).encode()) for record, _ in fresh)
-        found.update((next(unanswered), record) for record, _ in chunk)
-    return [found[path] for path in rel_paths]
+        hashed = [(record, thumbnail) for record, thumbnail in chunk if record.sha]
+        thumbnail_table.put((record.sha, thumbnail) for record, thumbnail in hashed)
+        record_table.put((record.sha, json.dumps(record).encode()) for record, _ in hashed)
+        for record, _ in chunk:
+            records[next(pending_paths)] = record
+    return [records[path] for path in rel_paths]
 
 
 def find_stored_copies(
@@ -69,57 +81,67 @@ def find_stored_copies(
     The old files may be gone, so this compares the thumbnails that scans have left in the store.
     An old hash that could not be compared with every new one is absent from the result.
     """
-    shas, thumbnails = sorted({*old, *new}), open_thumbnails(store)
-    stored = zip(_record_shelf(store).get(shas), thumbnails.table.get(shas), strict=True)
-    records = [Record(*json.loads(r)) for r, thumbnail in stored if r and thumbnail is not None]
+    shas = sorted({*old, *new})
+    thumbnails = open_thumbnails(store)
+    stored = zip(_open_records(store).get(shas), thumbnails.table.get(shas), strict=True)
+    records = [
+        ImageRecord(*json.loads(record))
+        for record, thumbnail in stored
+        if record and thumbnail is not None
+    ]
     scanned = {record.sha for record in records}
     readable = [record for record in records if not record.err]
     if not scanned.issuperset(new) or scanned.isdisjoint(old) or len(readable) < 2:
         return {}
     images = pd.DataFrame(readable).assign(sample_id=lambda table: table.sha)
     ids = pd.Index(images.sha)
-    picture = dict(zip(ids, connected_sets(ids, near_links(images, thumbnails, ())), strict=True))
+    links = near_links(images, thumbnails, ())
+    copy_set = dict(zip(ids, connected_sets(ids, links), strict=True))
     copies = defaultdict(list)
-    for sha in sorted(picture.keys() & new):
-        copies[picture[sha]].append(sha)
-    return {sha: copies[picture[sha]] for sha in picture.keys() & old}
+    for sha in sorted(copy_set.keys() & new):
+        copies[copy_set[sha]].append(sha)
+    return {sha: copies[copy_set[sha]] for sha in copy_set.keys() & old}
 
 
 def open_thumbnails(store: Path) -> Thumbnails:
     return Thumbnails(store, DECODER_VERSION)
 
 
-def _record_shelf(store: Path) -> StoreTable:
+def _open_records(store: Path) -> StoreTable:
     return StoreTable(store, "scan", [_RECORD_VERSION, DECODER_VERSION, PIL.__version__])
 
 
-def _stored(
+def _look_up_records(
     root: Path, records: StoreTable, thumbnails: StoreTable, rel_paths: Sequence[str]
-) -> dict[str, Record]:
+) -> dict[str, ImageRecord]:
+    """Return, by path, the stored records of the files whose thumbnails are stored too."""
     if not records.path.exists():
         return {}
-    chunks = map_chunks(partial(_hash_chunk, root), rel_paths, "Hashing files", 256, "threads")
-    for_records, for_thumbnails = tee(chain.from_iterable(chunks))
-    entries = zip(rel_paths, records.get(for_records), thumbnails.get(for_thumbnails), strict=True)
+    chunks = map_chunks(
+        partial(_hash_chunk, root), rel_paths, "Hashing files", _HASHES_PER_CHUNK, "threads"
+    )
+    record_keys, thumbnail_keys = tee(chain.from_iterable(chunks))
+    entries = zip(rel_paths, records.get(record_keys), thumbnails.get(thumbnail_keys), strict=True)
     return {
-        path: Record(*json.loads(record))
+        path: ImageRecord(*json.loads(record))
         for path, record, thumbnail in entries
         if record and thumbnail is not None
     }
 
 
 def _hash_chunk(root: Path, rel_paths: Sequence[str]) -> list[str]:
-    return ["" if data is None else hash_bytes(data) for data in _contents(root, rel_paths)]
+    return ["" if data is None else hash_bytes(data) for data in _read_files(root, rel_paths)]
 
 
-def _scan_chunk(root: Path, rel_paths: Sequence[str]) -> list[tuple[Record, bytes]]:
+def _scan_chunk(root: Path, rel_paths: Sequence[str]) -> list[tuple[ImageRecord, bytes]]:
     return [
-        (Record(err="cannot be read"), b"") if data is None else _examine(hash_bytes(data), data)
-        for data in _contents(root, rel_paths)
+        (ImageRecord(err="cannot be read"), b"") if data is None else _scan_image(data)
+        for data in _read_files(root, rel_paths)
     ]
 
 
-def _contents(root: Path, rel_paths: Sequence[str]) -> Iterator[bytes | None]:
+def _read_files(root: Path, rel_paths: Sequence[str]) -> Iterator[bytes | None]:
+    """Yield each file's bytes, or None if it cannot be read."""
     if not root.is_dir():
         raise InputError(
             f"Expected {root} on {platform.node()}, found nothing there. Every worker must see "
@@ -132,16 +154,18 @@ def _contents(root: Path, rel_paths: Sequence[str]) -> Iterator[bytes | None]:
             yield None
 
 
-def _examine(sha: str, data: bytes) -> tuple[Record, bytes]:
+def _scan_image(data: bytes) -> tuple[ImageRecord, bytes]:
+    """Return a file's record and its thumbnail, which is empty if it cannot be decoded."""
+    sha = hash_bytes(data)
     try:
         image = decode(data)
     except UnreadableError as error:
-        return Record(sha, len(data), str(error)), b""
+        return ImageRecord(sha, len(data), str(error)), b""
     # Profiles are measured at one size, so that domains of different resolution compare.
     small = np.asarray(image.rgb.resize((SIDE, SIDE), Resampling.BILINEAR, reducing_gap=3))
     thumbnail = Thumbnail.of(small)
     red, green, blue, _ = cv2.mean(small)
-    record = Record(
+    record = ImageRecord(
         sha,
         len(data),
         width=image.rgb.width,

@@ -1,4 +1,4 @@
-"""Sentences and documents."""
+"""The modality of sentences and documents."""
 
 import re
 import unicodedata
@@ -13,32 +13,39 @@ from foldproof.links.minhash import similar_pairs
 from foldproof.utils.errors import UnreadableError
 from foldproof.utils.hashing import hash_bytes
 
-_SHOWN = 300
+_PREVIEW_CHARACTERS = 300
 
 
-def normalised(text: str) -> str:
-    """Without letter case, spacing and punctuation, unless the text is nothing else.
+class _PunctuationToSpace(dict[int, int]):
+    """A table for `str.translate` that turns punctuation and control characters into spaces.
 
-    >>> normalised("  Don't buy\\nthis   PHONE!!") == normalised("dont buy this phone.")
+    It is filled as characters occur. Accents and emoji carry meaning, and stay.
+    """
+
+    def __missing__(self, code_point: int) -> int:
+        is_separator = unicodedata.category(chr(code_point)).startswith(("P", "C"))
+        self[code_point] = ord(" ") if is_separator else code_point
+        return self[code_point]
+
+
+_PUNCTUATION_TO_SPACE = _PunctuationToSpace()
+
+
+def normalise_text(text: str) -> str:
+    """Remove letter case, extra spaces and punctuation, unless the text is only punctuation.
+
+    >>> normalise_text("  Don't buy\\nthis   PHONE!!") == normalise_text("dont buy this phone.")
     True
     """
     folded = unicodedata.normalize("NFKC", text).casefold()
-    words = re.sub("['\N{RIGHT SINGLE QUOTATION MARK}]", "", folded).translate(_SPACED).split()
+    without_apostrophes = re.sub("['\N{RIGHT SINGLE QUOTATION MARK}]", "", folded)
+    words = without_apostrophes.translate(_PUNCTUATION_TO_SPACE).split()
     return " ".join(words or folded.split())
 
 
-class _Spaced(dict[int, int]):
-    """Turns punctuation into spaces. Marks and emoji carry meaning, and stay."""
-
-    def __missing__(self, code: int) -> int:
-        self[code] = 32 if unicodedata.category(chr(code))[0] in "PC" else code
-        return self[code]
-
-
-_SPACED = _Spaced()
-
-
 class TextModality(Modality):
+    """Texts that are equal after `normalise_text` are copies, and MinHash finds near-copies."""
+
     noun = "text"
     suffixes = (".txt",)
     converted_suffix = ".txt"
@@ -47,13 +54,15 @@ class TextModality(Modality):
     columns: ClassVar[Mapping[str, Any]] = {"length": 0}
 
     def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
+        data = sample.bytes()
         try:
-            text = (data := sample.bytes()).decode("utf-8-sig").strip()
+            text = data.decode("utf-8-sig").strip()
         except UnicodeDecodeError:
             raise UnreadableError("not UTF-8 text") from None
         if not text:
             raise UnreadableError("empty text")
-        content_key, columns = hash_bytes(normalised(text).encode()), {"length": len(text)}
+        content_key = hash_bytes(normalise_text(text).encode())
+        columns = {"length": len(text)}
         return [
             ScannedSample.of(
                 data, content_key=content_key, columns=columns, converted=text.encode()
@@ -63,7 +72,7 @@ class TextModality(Modality):
     def near_links(
         self, ids: Sequence[str], files: Sequence[RawFile]
     ) -> list[tuple[str, str, float]]:
-        pairs = similar_pairs([normalised(self.load(file)) for file in files])
+        pairs = similar_pairs([normalise_text(self.load(file)) for file in files])
         return [(ids[a], ids[b], score) for a, b, score in pairs]
 
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
@@ -78,4 +87,6 @@ class TextModality(Modality):
 
     def preview(self, file: RawFile, at: int | None = None) -> str:
         text = self.load(file)
-        return text[:_SHOWN] + "…" * (len(text) > _SHOWN)
+        if len(text) > _PREVIEW_CHARACTERS:
+            return text[:_PREVIEW_CHARACTERS] + "…"
+        return text

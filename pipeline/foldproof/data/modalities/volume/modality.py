@@ -1,4 +1,4 @@
-"""Medical volumes, as NIfTI."""
+"""The modality of medical volumes, such as CT and MRI scans, in NIfTI files."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,17 +12,17 @@ lazy from nibabel import orientations
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.volume.nifti import read_volume, write_volume
 from foldproof.data.raw_files import RawFile
-from foldproof.data.readers.ids import (
-    VOLUME_SUFFIXES,
-)
+from foldproof.data.readers.ids import VOLUME_SUFFIXES
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.text import format_list
 
-_DRAWN = 200
+_PREVIEW_SIZE = (200, 200)
 
 
 class VolumeModality(Modality):
+    """Volumes with equal voxels are copies, in whatever order their axes are stored."""
+
     noun = "volume"
     suffixes = VOLUME_SUFFIXES
     mask_suffix = ".nii.gz"
@@ -30,51 +30,56 @@ class VolumeModality(Modality):
     columns: ClassVar[Mapping[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
 
     def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
-        volume = read_volume(data := sample.bytes())
-        turn = orientations.io_orientation(volume.affine)
-        upright = np.ascontiguousarray(orientations.apply_orientation(volume.voxels, turn), "f4")
+        data = sample.bytes()
+        volume = read_volume(data)
+        axes = orientations.io_orientation(volume.affine)
+        canonical = orientations.apply_orientation(volume.voxels, axes)
+        content_key = hash_bytes(np.ascontiguousarray(canonical, np.float32).tobytes())
+        shape = volume.voxels.shape
         columns = {
-            "shape": " ".join(map(str, volume.voxels.shape[:3])),
+            "shape": " ".join(map(str, shape[:3])),
             "spacing": " ".join(f"{step:.6g}" for step in volume.spacing),
-            "channels": str((*volume.voxels.shape, 1)[3]),
+            "channels": str(shape[3] if len(shape) > 3 else 1),
         }
-        return [ScannedSample.of(data, content_key=hash_bytes(upright.tobytes()), columns=columns)]
+        return [ScannedSample.of(data, content_key=content_key, columns=columns)]
 
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
-        medians = {
-            name: samples[name].str.split(expand=True).astype(float).median()
-            for name in ("shape", "spacing")
-        }
-        return {f"median_{k}": " × ".join(f"{n:.4g}" for n in v) for k, v in medians.items()}
+        profile = {}
+        for column in ("shape", "spacing"):
+            medians = samples[column].str.split(expand=True).astype(float).median()
+            profile[f"median_{column}"] = " × ".join(f"{median:.4g}" for median in medians)
+        return profile
 
     def item_fields(self, sample: Any) -> dict[str, Any]:
         size, spacing = sample.shape.split(), sample.spacing.split()
         return {"size": np.array(size, int), "spacing": np.array(spacing, float)}
 
     def load(self, file: RawFile) -> np.ndarray:
-        """[channels, x, y, z]"""
-        voxels = read_volume(file.read()).voxels
-        return np.moveaxis(voxels.reshape(*voxels.shape[:3], -1), -1, 0).astype(np.float32, "C")
+        """Return the voxels as float32, with the shape [channels, x, y, z]."""
+        voxels = read_volume(file.read()).voxels_by_channel
+        return np.moveaxis(voxels, -1, 0).astype(np.float32, order="C")
 
     def channel_files(self, samples: pd.DataFrame) -> tuple[list[str], int]:
-        """nnU-Net standardises each scan by itself under any channel name but CT."""
+        """Name the channels by number: under any name but CT, nnU-Net standardises each scan."""
         counts = sorted(set(samples.channels))
         if len(counts) > 1:
             raise InputError(
                 "--format nnunet: expected as many channels in every scan, found "
                 f"{format_list(counts)}."
             )
-        return [f"channel{number}" for number in range(int(counts[0]))], int(counts[0])
+        n_channels = int(counts[0])
+        return [f"channel{number}" for number in range(n_channels)], n_channels
 
     def export_channel(self, file: RawFile, number: int, path: Path) -> None:
         volume = read_volume(file.read())
-        voxels = volume.voxels.reshape(*volume.voxels.shape[:3], -1)[..., number]
+        voxels = volume.voxels_by_channel[..., number]
         write_volume(path, volume._replace(voxels=voxels))
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
-        """One slice, by default the middle one."""
-        first = self.load(file)[0]
-        plane = np.nan_to_num(np.rot90(first[..., first.shape[2] // 2 if at is None else at]))
+        """Draw the slice `at` of the first channel, or by default its middle slice."""
+        channel = self.load(file)[0]
+        slice_index = channel.shape[2] // 2 if at is None else at
+        plane = np.nan_to_num(np.rot90(channel[..., slice_index]))
         low, high = np.percentile(plane, [1, 99])
         grey = ((plane - low) / (high - low or 1)).clip(0, 1) * 255
-        return Image.fromarray(grey.astype(np.uint8)).convert("RGB").resize((_DRAWN, _DRAWN))
+        return Image.fromarray(grey.astype(np.uint8)).convert("RGB").resize(_PREVIEW_SIZE)

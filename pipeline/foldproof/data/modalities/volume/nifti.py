@@ -1,4 +1,4 @@
-"""The one way in which a NIfTI file's bytes become voxels on a grid."""
+"""Read and write NIfTI files, and compare the grids that their voxels lie on."""
 
 import gzip
 import io
@@ -13,64 +13,88 @@ lazy from nibabel import orientations
 from foldproof.utils.errors import UnreadableError
 
 MAX_VOXELS = 1_000_000_000
-_MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
-# Of the finest spacing. Tools round an affine to 32 bits, or to a few decimals.
-_SAME_PLACE = 0.1
+_MILLIMETRES_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+# Two grids are the same if they differ by at most this fraction of the finest spacing.
+# Tools round an affine to 32 bits, or to a few decimals.
+_GRID_TOLERANCE = 0.1
+_GZIP_MAGIC = b"\x1f\x8b"
+_NIFTI2_MAGIC = b"n+2"
+
 logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
 
 
 class Volume(NamedTuple):
-    """`voxels` is [x, y, z] or [x, y, z, channels]; `affine` leads to millimetres."""
+    """Voxels, and where they lie in space."""
 
-    voxels: Any
+    # [x, y, z] or [x, y, z, channels]
+    voxels: np.ndarray
+    # The 4 × 4 matrix that maps a voxel's indices to millimetres.
     affine: np.ndarray
 
     @property
     def spacing(self) -> np.ndarray:
+        """The distance between neighbouring voxels along each axis, in millimetres."""
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
+    @property
+    def voxels_by_channel(self) -> np.ndarray:
+        """The voxels as [x, y, z, channels], even if there is only one channel."""
+        return self.voxels.reshape(*self.voxels.shape[:3], -1)
+
     def on_grid_of(self, other: Volume) -> np.ndarray | None:
-        """The voxels with their axes as in `other`, or None unless both lie on the same points."""
-        turn = orientations.ornt_transform(
-            *(orientations.io_orientation(each.affine) for each in (self, other))
+        """Return the voxels with their axes as in `other`, or None if the grids' points differ."""
+        transform = orientations.ornt_transform(
+            orientations.io_orientation(self.affine), orientations.io_orientation(other.affine)
         )
-        affine = self.affine @ orientations.inv_ornt_aff(turn, self.voxels.shape)
-        voxels = orientations.apply_orientation(self.voxels, turn)
+        affine = self.affine @ orientations.inv_ornt_aff(transform, self.voxels.shape)
+        voxels = orientations.apply_orientation(self.voxels, transform)
+        # The grids are furthest apart at one of the 8 corners, here in homogeneous coordinates.
         corners = np.vstack([np.indices((2, 2, 2)).reshape(3, -1), np.ones(8)])
         corners[:3] *= np.array(voxels.shape[:3])[:, None]
-        apart = np.abs((affine - other.affine) @ corners).max() / other.spacing.min()
-        fits = voxels.shape == other.voxels.shape[:3] and apart <= _SAME_PLACE
-        return np.ascontiguousarray(voxels) if fits else None
+        offset = np.abs((affine - other.affine) @ corners).max() / other.spacing.min()
+        if voxels.shape == other.voxels.shape[:3] and offset <= _GRID_TOLERANCE:
+            return np.ascontiguousarray(voxels)
+        return None
 
 
 def read_volume(source: Path | bytes, header_only: bool = False) -> Volume:
+    """Decode a NIfTI file, gzipped or not. With `header_only`, the voxels are all zero."""
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-        if not (start := file.read(2)):
+        magic = file.read(len(_GZIP_MAGIC))
+        if not magic:
             raise UnreadableError("empty file")
         file.seek(0)
         try:
-            stream: Any = gzip.GzipFile(fileobj=file) if start == b"\x1f\x8b" else file
-            is_second = stream.read(8)[4:7] == b"n+2"
-            stream.seek(0)
-            image = (nibabel.Nifti2Image if is_second else nibabel.Nifti1Image).from_stream(stream)
-            shape = (*image.shape, 1, 1)[:3] + tuple(n for n in image.shape[3:] if n > 1)
-            if np.prod(shape, dtype=float) > MAX_VOXELS:
-                raise UnreadableError(f"larger than the limit of {MAX_VOXELS:,} voxels")
-            affine = np.array(image.affine, float)
-            affine[:3] *= _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
-            is_sound = abs(np.linalg.det(affine)) > 0 and image.get_data_dtype().kind in "iuf"
-            if len(shape) > 4 or not is_sound:
-                raise UnreadableError("not a volume of numbers on a grid")
-            voxels = np.broadcast_to(0, shape) if header_only else np.asanyarray(image.dataobj)
-            return Volume(voxels.reshape(shape), affine)
+            stream = gzip.GzipFile(fileobj=file) if magic == _GZIP_MAGIC else file
+            return _read_stream(stream, header_only)
         except UnreadableError, MemoryError:
             raise
         except Exception:  # the readers raise nearly anything on damaged bytes
             raise UnreadableError("not NIfTI, or damaged") from None
 
 
+def _read_stream(stream: Any, header_only: bool) -> Volume:
+    is_nifti2 = stream.read(8)[4:7] == _NIFTI2_MAGIC
+    stream.seek(0)
+    image_type = nibabel.Nifti2Image if is_nifti2 else nibabel.Nifti1Image
+    image = image_type.from_stream(stream)
+    # Always three spatial axes, and only those further axes that are longer than 1.
+    shape = (*image.shape, 1, 1)[:3] + tuple(length for length in image.shape[3:] if length > 1)
+    if np.prod(shape, dtype=float) > MAX_VOXELS:
+        raise UnreadableError(f"larger than the limit of {MAX_VOXELS:,} voxels")
+    affine = np.array(image.affine, float)
+    spatial_unit, _ = image.header.get_xyzt_units()
+    affine[:3] *= _MILLIMETRES_PER_UNIT.get(spatial_unit, 1)
+    has_grid = abs(np.linalg.det(affine)) > 0
+    if not has_grid or image.get_data_dtype().kind not in "iuf" or len(shape) > 4:
+        raise UnreadableError("not a volume of numbers on a grid")
+    voxels = np.broadcast_to(0, shape) if header_only else np.asanyarray(image.dataobj)
+    return Volume(voxels.reshape(shape), affine)
+
+
 def write_volume(path: Path, volume: Volume) -> None:
+    """Write a gzipped NIfTI file without a timestamp, so that equal volumes give equal bytes."""
     image = nibabel.Nifti1Image(volume.voxels, volume.affine, dtype=volume.voxels.dtype)
     image.header.set_xyzt_units("mm")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(gzip.compress(image.to_bytes(), 1, mtime=0))
+    path.write_bytes(gzip.compress(image.to_bytes(), compresslevel=1, mtime=0))
