@@ -30,14 +30,14 @@ def installed(tmp_path, monkeypatch):
 
 
 def sequence(seed):
+    """Return 80 random bases."""
     return "".join(random.Random(seed).choices("ACGT", k=80))
 
 
 def test_audit_finds_a_toy_modality_and_its_copies(tmp_path, installed):
     for number in range(12):
-        write(
-            tmp_path / f"genes/{'test' if number % 3 else 'train'}/{number}.dna", sequence(number)
-        )
+        part = "test" if number % 3 else "train"
+        write(tmp_path / f"genes/{part}/{number}.dna", sequence(number))
     write(tmp_path / "genes/test/reversed.dna", sequence(0).translate(COMPLEMENT)[::-1])
     write(tmp_path / "genes/test/mutated.dna", sequence(3)[:70] + "A")
     write(tmp_path / "genes/test/broken.dna", "hello")
@@ -50,21 +50,23 @@ def test_audit_finds_a_toy_modality_and_its_copies(tmp_path, installed):
 def test_a_toy_task_on_a_toy_modality_reaches_a_score_and_a_report(tmp_path, installed):
     for number in range(80):
         write(tmp_path / f"genes/{number % 4}/{number}.dna", sequence(number))
-    shell(tmp_path, "foldproof", "init", root := tmp_path / "project")
+    root = tmp_path / "project"
+    shell(tmp_path, "foldproof", "init", root)
     options = ["--recipe", "class-folders", "--set", "task=grading", "split.protocol=holdout"]
     shell(root, "foldproof", "add", "genes", "--from", "../genes", *options)
     shell(root, "dvc", "repro")
 
-    tested = json.loads((root / "data/splits/genes/v1.json").read_text())["folds"]["fold0"]["test"]
+    test_ids = json.loads((root / "data/splits/genes/v1.json").read_text())["folds"]["fold0"][
+        "test"
+    ]
     for grade in ("0", "1"):
-        write(root / "p.csv", "id,predicted\n" + "".join(f"{id_},{grade}\n" for id_ in tested))
+        write(root / "p.csv", "id,predicted\n" + "".join(f"{id_},{grade}\n" for id_ in test_ids))
         output = shell(root, "foldproof", "score", "genes", "p.csv", "--name", f"always{grade}")
     assert "Test within_one 0.7500" in output
     page = (root / "metrics/genes/results/always1/report.html").read_text()
     assert "Furthest off" in page and "2 off" in page and "<blockquote>" in page
-    assert "+0.2500" in shell(
-        root, "foldproof", "compare", "genes", "--results", "always0", "always1"
-    )
+    output = shell(root, "foldproof", "compare", "genes", "--results", "always0", "always1")
+    assert "+0.2500" in output
 
 
 def test_a_task_or_modality_that_is_not_installed_is_named(work):

@@ -24,7 +24,8 @@ class Dna(Modality):
         return [ScannedSample.of(data, content_key=content_key, columns={"length": len(bases)})]
 
     def near_links(self, ids, files):
-        first_with_start, links = {}, []
+        first_with_start = {}
+        links = []
         for id_, file in zip(ids, files, strict=True):
             first = first_with_start.setdefault(self.load(file)[:30], id_)
             if first != id_:

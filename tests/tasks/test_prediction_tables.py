@@ -22,6 +22,7 @@ def pets(work):
 
 @pytest.fixture
 def table(pets):
+    """The ground truth of the test part, in a column called `label`."""
     ids = pets.folds[0].ids("test")
     return pd.DataFrame({"sample_id": ids, "label": [id_.split("/")[1] for id_ in ids]})
 
@@ -33,7 +34,7 @@ def accuracy(benchmark, predictions, **options):
 def test_where_two_columns_could_be_the_prediction_the_user_is_asked(work, pets, table):
     one_hot = pd.get_dummies(table.label, dtype=int).assign(sample_id=table.sample_id)
     scores = {f"score_{name}": float(name == "cat") for name in CLASSES}
-    for doubtful in (
+    for ambiguous in (
         table.assign(output="cat"),
         table.assign(antwort=0),
         table.assign(probability=0.3),
@@ -44,12 +45,13 @@ def test_where_two_columns_could_be_the_prediction_the_user_is_asked(work, pets,
         table.assign(cat=0.1, dog=0.7, owl=0.2, predicted="cat"),
     ):
         with pytest.raises(foldproof.InputError, match="--column"):
-            pets.score(doubtful)
+            pets.score(ambiguous)
     third = pytest.approx(1 / 3, abs=1e-6)
     assert accuracy(pets, table.assign(output="cat"), column="Output") == third
     assert accuracy(pets, one_hot.assign(**scores), column="score_{class}") == third
     assert accuracy(pets, table.rename(columns={"label": "truth"}).assign(output="cat")) == third
-    table.assign(output="cat").to_csv(path := work.root / "p.csv")
+    path = work.root / "p.csv"
+    table.assign(output="cat").to_csv(path)
     assert "0.3333" in work.command("score", "set", path, "--column", "output")
     assert "Did you mean" in work.command("score", "set", path, "--column", "outpt", status=2)
 
@@ -75,7 +77,8 @@ def test_ids_that_pandas_made_floats_are_read(pets, table):
 
 
 def test_logits_give_the_auroc_of_their_probabilities(pets, table):
-    rng, target = np.random.default_rng(0), table.label.map(CLASSES.index)
+    rng = np.random.default_rng(0)
+    target = table.label.map(CLASSES.index)
     logits = np.eye(3)[target] + rng.normal(size=(24, 3)) + rng.normal(0, 6, (24, 1))
     expected = roc_auc_score(target, softmax(logits, axis=1), multi_class="ovr")
     for scores in (logits, logits + 99, log_softmax(logits, axis=1), 100 * softmax(logits, axis=1)):
@@ -89,5 +92,5 @@ def test_no_interval_claims_certainty(pets, table):
     wrong = pets.score(table.assign(label=np.roll(table.label, 8)))["headline"]
     assert (wrong["ci_low"], wrong["ci_high"]) == (0, pytest.approx(0.1425, abs=1e-4))
     table.loc[0, "label"] = "dog"
-    nearly = pets.score(table)["headline"]
-    assert nearly["ci_low"] < 0.8 and nearly["ci_high"] < 1
+    nearly_perfect = pets.score(table)["headline"]
+    assert nearly_perfect["ci_low"] < 0.8 and nearly_perfect["ci_high"] < 1

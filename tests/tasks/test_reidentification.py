@@ -1,7 +1,9 @@
+"""Re-identification, from splits of people and cameras to retrieval scores."""
+
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, pairwise_distances
 
 import foldproof
 from foldproof.metrics.retrieval import retrieve
@@ -9,7 +11,7 @@ from helpers import canary, check_with, picture, run_example, save
 
 
 def person(number, seed):
-    """Clothes of the person's own colours, under blotches."""
+    """Return an image of clothes in the person's own colours, under blotches."""
     clothes = np.random.default_rng(number).integers(0, 256, (4, 1, 3), dtype=np.uint8)
     return Image.blend(
         Image.fromarray(clothes).resize((32, 64)), picture(seed, size=(32, 64)), 0.15
@@ -18,12 +20,13 @@ def person(number, seed):
 
 @pytest.fixture
 def people(work):
+    """A project of 16 people, each with two tracklets from each of three cameras."""
     images = {
         f"{n:04}_c{camera}_t{track}_{frame}.png": person(n, (n, camera, track, frame))
         for n in range(16)
         for camera in (1, 2, 3)
         for track in (1, 2)
-        for frame in (8, 9, 10)[: 1 + 2 * (n < 8)]
+        for frame in ((8, 9, 10) if n < 8 else (8,))
     }
     save(work.raw, images | {"-1_c1_t1_0.png": person(99, 0)})
     work.dataset = {
@@ -31,30 +34,34 @@ def people(work):
         "identities": {"distractors": "0000", "junk": "-1"},
         "links": {"near": False},
     }
-    work.task, work.split = "re-identification", {"protocol": "identities", "validation": 0.3}
+    work.task = "re-identification"
+    work.split = {"protocol": "identities", "validation": 0.3}
     return work
 
 
-def who(ids):
+def people_in(ids):
     return {id_[:4] for id_ in ids}
+
+
+def tracklets_in(ids):
+    return {id_[:10] for id_ in ids}
 
 
 def test_people_are_divided_before_cameras_and_tracklets_stay_whole(people):
     people.split["hold_out"] = "cameras"
     people.run("check")
-    folds, samples = people.folds(), people.table()
-    assert (
-        list(folds) == ["c1", "c2", "c3"] and len({tuple(f["test"]) for f in folds.values()}) == 1
-    )
+    folds = people.folds()
+    samples = people.table()
+    assert list(folds) == ["c1", "c2", "c3"]
+    assert len({tuple(fold["test"]) for fold in folds.values()}) == 1
     for camera, fold in folds.items():
-        train, val, test = (who(fold[part]) for part in ("train", "val", "test"))
+        train, val, test = (people_in(fold[part]) for part in ("train", "val", "test"))
         assert not (train & val or train & test or val & test) and "0000" in test
         assert camera not in fold["domains"]["train"] | fold["domains"]["val"]
         queries = fold["queries"]["test"]
-        assert who(queries) == test - {"0000"} and set(samples.domain_id[queries]) == {camera}
-        assert not {id_[:10] for id_ in queries} & {
-            id_[:10] for id_ in set(fold["test"]) - set(queries)
-        }
+        assert people_in(queries) == test - {"0000"} and set(samples.domain_id[queries]) == {camera}
+        gallery = set(fold["test"]) - set(queries)
+        assert not tracklets_in(queries) & tracklets_in(gallery)
         assert fold["withheld"]["-1_c1_t1_0.png"] == "excluded: junk"
     distractors = samples[samples.sample_id.str.startswith("0000")]
     assert distractors.group.is_unique and set(people.findings) == set()
@@ -71,7 +78,8 @@ def test_the_checker_catches_each_broken_rule(people):
         folds["c1"].queries["test"].pop(0)
 
     def seen_camera(folds):
-        folds["c1"].train.append(id_ := next(i for i in folds["c1"].withheld if i[0] == "0"))
+        id_ = next(id_ for id_ in folds["c1"].withheld if id_.startswith("0"))
+        folds["c1"].train.append(id_)
         del folds["c1"].withheld[id_]
 
     assert check_with(people, lambda folds: None) == set()
@@ -85,7 +93,9 @@ def test_datasets_are_held_out_and_number_their_own_people(people):
         path.rename(people.raw / f"a{path.name}")
         save(people.raw, {f"b{path.name}": person(100 + int(path.name.split("_")[0]), path.name)})
     pattern = "{class}_{camera}_{tracklet}_*"
-    people.dataset["sources"] = [{"images": d + pattern, "domain": d + "/{camera}"} for d in "ab"]
+    people.dataset["sources"] = [
+        {"images": dataset + pattern, "domain": dataset + "/{camera}"} for dataset in "ab"
+    ]
     people.split["hold_out"] = "datasets"
     assert "group_scope" in people.run("convert", status=2)
     people.dataset["group_scope"] = "domain"
@@ -99,8 +109,8 @@ def test_frame_sampling_is_recorded_and_goes_by_the_order_of_filming(people):
     blurred = person(1, 0).filter(ImageFilter.GaussianBlur(40))
     save(people.raw, {"0001_c1_t1_8.png": blurred})
     people.run("manifest")
-    floor = people.table().sharpness.astype(float).nsmallest(2).mean()
-    people.split["frames"] = {"stride": 2, "min_sharpness": float(floor)}
+    min_sharpness = people.table().sharpness.astype(float).nsmallest(2).mean()
+    people.split["frames"] = {"stride": 2, "min_sharpness": float(min_sharpness)}
     people.run("check")
     withheld = people.folds()["fold0"]["withheld"]
     assert withheld["0001_c1_t1_8.png"] == "blurred frame"
@@ -117,21 +127,27 @@ def test_frame_sampling_is_recorded_and_goes_by_the_order_of_filming(people):
 
 @pytest.mark.parametrize("distance", ["cosine", "euclidean"])
 def test_metrics_agree_with_scikit_learn(distance):
-    from sklearn.metrics import pairwise_distances
-
-    random = np.random.default_rng(0)
-    ids, cameras = random.integers(-1, 40, 400), random.integers(0, 3, 400)
-    vectors = random.normal(size=(41, 8))[ids] + random.normal(size=(400, 8))
-    is_query = (random.random(400) < 0.4) & (ids >= 0)
-    far, expected = pairwise_distances(vectors, metric=distance), {}
+    rng = np.random.default_rng(0)
+    ids = rng.integers(-1, 40, 400)
+    cameras = rng.integers(0, 3, 400)
+    vectors = rng.normal(size=(41, 8))[ids] + rng.normal(size=(400, 8))
+    is_query = (rng.random(400) < 0.4) & (ids >= 0)
+    distances = pairwise_distances(vectors, metric=distance)
+    expected = {}
     for query in np.flatnonzero(is_query):
         counted = ~is_query & ~((ids == ids[query]) & (cameras == cameras[query]))
-        if (right := ids[counted] == ids[query]).any():
-            rank = right[far[query, counted].argsort()].argmax() + 1
-            expected[query] = (average_precision_score(right, -far[query, counted]), rank)
-    found = retrieve(vectors, ids, cameras, is_query, distance)
-    assert found.query.tolist() == list(expected) and len(expected) < is_query.sum()
-    assert np.column_stack(found[1:3]) == pytest.approx(np.array(list(expected.values())))
+        is_same_person = ids[counted] == ids[query]
+        if is_same_person.any():
+            rank = is_same_person[distances[query, counted].argsort()].argmax() + 1
+            expected[query] = (
+                average_precision_score(is_same_person, -distances[query, counted]),
+                rank,
+            )
+    results = retrieve(vectors, ids, cameras, is_query, distance)
+    assert results.query.tolist() == list(expected) and len(expected) < is_query.sum()
+    assert np.column_stack([results.average_precision, results.first_hit]) == pytest.approx(
+        np.array(list(expected.values()))
+    )
 
 
 def test_the_truth_scores_one_and_equal_vectors_gain_nothing_from_the_order(people):
@@ -139,17 +155,15 @@ def test_the_truth_scores_one_and_equal_vectors_gain_nothing_from_the_order(peop
     benchmark = foldproof.load("set")
     [fold] = benchmark.folds
     items = list(fold.dataset("test"))
-    assert sorted(each["sample_id"] for each in items if each["role"] == "query") == fold.queries()
-    assert {each["target"] for each in fold.dataset("train")} == set(range(len(fold.base_classes)))
+    assert sorted(item["sample_id"] for item in items if item["role"] == "query") == fold.queries()
+    assert {item["target"] for item in fold.dataset("train")} == set(range(len(fold.base_classes)))
     fold.save_predictions(
-        "truth", {each["sample_id"]: np.eye(20)[each["target"]] for each in items}
+        "truth", {item["sample_id"]: np.eye(20)[item["target"]] for item in items}
     )
     headline = benchmark.score("truth", "truth")["headline"]
     assert [headline[name] for name in ("value", "rank_1", "rank_10")] == [1, 1, 1]
-    assert (
-        benchmark.score(dict.fromkeys(fold.ids("test"), np.ones(4)), "same")["headline"]["rank_10"]
-        == 0
-    )
+    equal_vectors = dict.fromkeys(fold.ids("test"), np.ones(4))
+    assert benchmark.score(equal_vectors, "same")["headline"]["rank_10"] == 0
     assert "paired difference in map" in people.command(
         "compare", "set", "--results", "same", "truth"
     )

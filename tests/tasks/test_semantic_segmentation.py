@@ -1,10 +1,13 @@
+"""Semantic segmentation, from class maps in each format to an mIoU."""
+
 import json
 import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
-from pycocotools import mask as runs
+from pycocotools import mask as coco_masks
+from pycocotools.coco import COCO
 from sklearn.metrics import jaccard_score
 
 import foldproof
@@ -17,6 +20,7 @@ DECODER = {"model": "decoder", "backbone": "tiny", "size": 32, "steps": 120, "le
 
 @pytest.fixture
 def cities(work):
+    """A project with three domains of 12 images, which show patches of three classes."""
     for city in "abc":
         for n in range(12):
             image, ids = patches((city, n), [n % 3 + 1, (n // 3) % 3 + 1])
@@ -29,20 +33,23 @@ def cities(work):
     return work
 
 
-def one_source(work, **source):
+def use_source(work, **source):
     work.dataset = {"sources": [{"images": "images/{id}", **source}], "classes": CLASSES}
 
 
 def test_scores_agree_with_scikit_learn_and_the_truth_scores_one(cities):
     cities.run("check")
-    benchmark, random, expected = foldproof.load("set"), np.random.default_rng(0), {}
+    benchmark = foldproof.load("set")
+    rng = np.random.default_rng(0)
+    expected = {}
     for fold in benchmark.folds:
         truths = {item["sample_id"]: item["target"].numpy() for item in fold.dataset("test")}
         noisy = {
-            id_: np.where(random.random(ids.shape) < 0.2, random.integers(0, 4, ids.shape), ids)
+            id_: np.where(rng.random(ids.shape) < 0.2, rng.integers(0, 4, ids.shape), ids)
             for id_, ids in truths.items()
         }
-        actual, predicted = (np.concatenate(list(e.values()), None) for e in (truths, noisy))
+        actual = np.concatenate(list(truths.values()), axis=None)
+        predicted = np.concatenate(list(noisy.values()), axis=None)
         counted = actual != 255
         expected[fold.name] = jaccard_score(actual[counted], predicted[counted], average=None)
         fold.save_predictions("noisy", noisy)
@@ -50,8 +57,8 @@ def test_scores_agree_with_scikit_learn_and_the_truth_scores_one(cities):
     metrics = benchmark.score("noisy", "noisy")
     for name, ious in expected.items():
         assert metrics["domains"][name]["miou"] == pytest.approx(ious.mean(), abs=1e-6)
-        found = [metrics["classes"][each][f"iou_{name}"] for each in CLASSES]
-        assert found == pytest.approx(ious, abs=1e-6)
+        class_ious = [metrics["classes"][class_name][f"iou_{name}"] for class_name in CLASSES]
+        assert class_ious == pytest.approx(ious, abs=1e-6)
     assert metrics["headline"]["value"] == pytest.approx(np.mean([*expected.values()]), abs=1e-6)
     assert benchmark.score("truth", "truth")["headline"]["value"] == 1
     compared = cities.command("compare", "set", "--results", "noisy", "truth")
@@ -59,28 +66,29 @@ def test_scores_agree_with_scikit_learn_and_the_truth_scores_one(cities):
 
 
 @pytest.mark.parametrize(
-    ("answer", "message"),
+    ("prediction", "message"),
     [(np.full((40, 48), 7), "class ids from 0 to 3"), (np.zeros((40, 48, 3)), "wrong-size")],
 )
-def test_other_ids_and_colours_are_refused(cities, answer, message):
+def test_other_ids_and_colours_are_refused(cities, prediction, message):
     cities.run("check")
     fold = foldproof.load("set").folds[0]
     with pytest.raises(foldproof.InputError, match=message):
-        fold.save_predictions("out", dict.fromkeys(fold.ids("test"), answer))
+        fold.save_predictions("out", dict.fromkeys(fold.ids("test"), prediction))
 
 
 def test_the_decoder_learns_and_cannot_see_the_test_part(cities):
-    cities.baseline, cities.split["test_domains"] = DECODER, ["a"]
+    cities.baseline = DECODER
+    cities.split["test_domains"] = ["a"]
     cities.run()
     assert cities.metrics["headline"]["value"] > 0.6
     cities.baseline = DECODER | {"steps": 5}
 
-    def spoil(ids):
+    def replace_samples(ids):
         for id_ in ids:
-            image, ids = patches(("other", id_), [3])
-            save(cities.raw, {id_: image, id_.replace("img", "gt"): Image.fromarray(ids)})
+            image, mask = patches(("other", id_), [3])
+            save(cities.raw, {id_: image, id_.replace("img", "gt"): Image.fromarray(mask)})
 
-    canary(cities, spoil)
+    canary(cities, replace_samples)
 
 
 def test_each_source_has_its_own_map_and_its_own_way_to_ignore(work):
@@ -136,18 +144,20 @@ def test_colour_tables_as_tools_write_them(tmp_path, text):
 def test_coco_polygons_run_lengths_and_crowds(work):
     crowd = np.zeros((20, 30), np.uint8, "F")
     crowd[12:, 20:] = 1
-    coded = runs.encode(crowd)
+    encoded = coco_masks.encode(crowd)
     shapes = [
         (9, [[4, 4, 8, 4, 8, 8, 4, 8]], 0),
         (3, [[2, 2, 12, 2, 12, 12, 2, 12]], 0),
-        (90, {"size": [20, 30], "counts": coded["counts"].decode()}, 1),
+        (90, {"size": [20, 30], "counts": encoded["counts"].decode()}, 1),
         (9, {"size": [20, 30], "counts": [599, 1]}, 0),
     ]
     content = {
         "images": [
             {"id": n, "file_name": f"{n}.png", "width": 30, "height": 20} for n in (1, 2, 3)
         ],
-        "categories": [{"id": n, "name": c} for n, c in ((3, "red"), (9, "lime"), (90, "navy"))],
+        "categories": [
+            {"id": n, "name": name} for n, name in ((3, "red"), (9, "lime"), (90, "navy"))
+        ],
         "annotations": [
             {"image_id": 1, "category_id": id_, "segmentation": shape, "iscrowd": is_crowd}
             for id_, shape, is_crowd in shapes
@@ -155,16 +165,18 @@ def test_coco_polygons_run_lengths_and_crowds(work):
     }
     write(work.raw / "all.json", json.dumps(content))
     save(work.raw, {f"images/{n}.png": picture(n, size=(30, 20)) for n in (1, 2, 4)})
-    one_source(work, masks="*.json")
+    use_source(work, masks="*.json")
     assert "images/1.png (navy)" in work.run("convert", status=2)
 
     expected = crowd * 3
-    expected[2:12, 2:12], expected[4:8, 4:8], expected[-1, -1] = 1, 2, 2
-    one_source(work, masks="*.json", class_map={"navy": "blue"})
+    expected[2:12, 2:12] = 1
+    expected[4:8, 4:8] = 2
+    expected[-1, -1] = 2
+    use_source(work, masks="*.json", class_map={"navy": "blue"})
     output = work.run("manifest")
     assert np.array_equal(work.mask("1"), expected) and not work.mask("2").any()
     assert "without an image: 3.png" in output and "without a mask: 4" in output
-    one_source(work, masks="*.json", crowd="ignore", unmarked="ignore")
+    use_source(work, masks="*.json", crowd="ignore", unmarked="ignore")
     work.run("manifest")
     assert np.array_equal(work.mask("1"), np.where(np.isin(expected, (0, 3)), 255, expected))
 
@@ -178,7 +190,8 @@ def test_the_cityscapes_recipe_turns_label_ids_into_train_ids(work, tmp_path):
             save(tmp_path / "pictures", {f"leftImg8bit/{name}_leftImg8bit.png": image})
             kinds = {"labelIds": Image.fromarray(label_ids), "color": image, "instanceIds": image}
             save(
-                tmp_path / "labels", {f"gtFine/{name}_gtFine_{k}.png": v for k, v in kinds.items()}
+                tmp_path / "labels",
+                {f"gtFine/{name}_gtFine_{kind}.png": content for kind, content in kinds.items()},
             )
     zips = [shutil.make_archive(tmp_path / n, "zip", tmp_path / n) for n in ("pictures", "labels")]
     work.command("add", "set", "--recipe", "cityscapes", "--from", *zips)
@@ -192,23 +205,20 @@ def test_the_cityscapes_recipe_turns_label_ids_into_train_ids(work, tmp_path):
 
 
 def test_real_coco_masks_agree_with_pycocotools(work, real_data):
-    from pycocotools.coco import COCO
-
     work.command("add", "set", "--recipe", "coco-masks", "--from", real_data / "coco")
     for stage in ("convert", "manifest"):
         work.command("stage", stage, "set")
     coco = COCO(real_data / "coco/instances_train2017_small.json")
     assert len(work.table("classes")) == 81
     for id_, image in coco.imgs.items():
-        union = np.any([coco.annToMask(each) for each in coco.imgToAnns[id_]], axis=0)
+        union = np.any([coco.annToMask(annotation) for annotation in coco.imgToAnns[id_]], axis=0)
         assert np.array_equal(work.mask(f"train_2017_small/{image['file_name']}") > 0, union)
 
 
 def test_an_audit_shows_that_camvids_split_shares_videos(work, real_data):
     output = work.command("audit", real_data / "camvid", "--recipe", "camvid", status=1)
-    [leak] = (
-        f for f in work.json("foldproof-audit/findings.json")["findings"] if "across" in f["code"]
-    )
+    findings = work.json("foldproof-audit/findings.json")["findings"]
+    [leak] = (finding for finding in findings if "across" in finding["code"])
     assert {id_.partition("_")[0] for id_ in leak["samples"]} == {"0001TP", "0016E5"}, output
 
 

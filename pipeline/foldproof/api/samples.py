@@ -1,4 +1,4 @@
-"""A part's samples, as a torch Dataset."""
+"""The torch Dataset of the samples in one part of a fold."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,81 +13,12 @@ from foldproof.project.benchmark import Benchmark
 from foldproof.tasks.subset import FoldSubset
 
 
-class Reader:
-    """Images and masks by position. It holds only paths and hashes, so any worker can take it."""
-
-    def __init__(
-        self, benchmark: Benchmark, subset: FoldSubset, ids: list[str], size: int | None
-    ) -> None:
-        samples = [subset.samples[id_] for id_ in ids]
-        self._files, self._size = benchmark.raw_files(ids), size
-        self._modality = subset.manifest.modality
-        has_masks = benchmark.task.has_mask_target
-        self._masks = [subset.mask_file(id_) for id_ in ids] if has_masks else None
-        self._about = [
-            {"sample_id": each.sample_id, "domain": domain, "group": each.group}
-            | self._modality.item_fields(each)
-            for each, domain in zip(samples, subset.domains[ids], strict=True)
-        ]
-        if size:
-            self._pixels = self._modality.resized(self._files, size, benchmark.project.store)
-
-    def image(self, at: int) -> Any:
-        """Or whatever else the dataset is made of."""
-        if self._size:
-            return Image.fromarray(self._pixels[[at]][0])
-        return self._modality.load(self._files[at])
-
-    def planes(self, positions: list[int]) -> list[torch.Tensor] | None:
-        """Each [3, size, size] from 0 to 1, straight from the store. None without a `size`."""
-        if not self._size:
-            return None
-        # One by one: a whole batch of floats is too large for the allocator to reuse.
-        return [
-            torch.from_numpy(np.divide(each, 255, dtype=np.float32, order="C"))
-            for each in self._pixels[positions].transpose(0, 3, 1, 2)
-        ]
-
-    def mask(self, at: int) -> np.ndarray | None:
-        if self._masks is None:
-            return None
-        ids = self._masks[at].read()
-        return resized_mask(ids, self._size, self._size) if self._size else ids
-
-    def about(self, at: int) -> dict[str, Any]:
-        return _tensors_in(self._about[at])
-
-
-def _tensors_in(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _tensors_in(each) for key, each in value.items()}
-    return torch.tensor(value) if isinstance(value, np.ndarray) else value
-
-
-def as_tensors(
-    image: Any,
-    mask: np.ndarray | None,
-    transform: Callable[..., Any] | None,
-    mean: Any = 0,
-    std: Any = 1,
-) -> tuple[Any, Any]:
-    """Transformed; what is then still a PIL image becomes [3, H, W] in 0 to 1, or [H, W] of ids."""
-    target: Any = None
-    if not isinstance(image, Image.Image):
-        image, target = _tensors_in(image), None if mask is None else torch.tensor(mask).long()
-    elif mask is not None:
-        target = Image.fromarray(mask)
-    if transform:
-        image, target = (transform(image), None) if mask is None else transform(image, target)
-    if isinstance(target, Image.Image):
-        target = torch.from_numpy(np.array(target)).long()
-    if isinstance(image, Image.Image):
-        planes = torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)
-        return (planes / 255 - mean) / std, target
-    return image, target
-
-
 class SampleDataset(Dataset[dict[str, Any]]):
+    """The samples of one part of a fold. `Fold.dataset` describes its options and its items.
+
+    `ids` lists the sample ids, in the order of the items.
+    """
+
     def __init__(
         self,
         benchmark: Benchmark,
@@ -96,33 +27,127 @@ class SampleDataset(Dataset[dict[str, Any]]):
         domain: str | None,
         size: int | None,
     ) -> None:
-        listed = subset.ids if subset.part == "train" else subset.units.sample_id
-        self.ids = [id_ for id_ in listed if domain in (None, subset.domains[id_])]
-        self._truths, self._size = (
-            [benchmark.task.item_targets(subset, id_) for id_ in self.ids],
-            size,
-        )
-        self._reader, self._transform = Reader(benchmark, subset, self.ids, size), transform
+        # A split may list a sample twice. It is then trained on twice, but predicted once.
+        part_ids = subset.ids if subset.part == "train" else subset.units.sample_id
+        self.ids = [id_ for id_ in part_ids if domain is None or subset.domains[id_] == domain]
+        self._targets = [benchmark.task.item_targets(subset, id_) for id_ in self.ids]
+        self._reader = Reader(benchmark, subset, self.ids, size)
+        self._transform = transform
+        self._size = size
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, at: int) -> dict[str, Any]:
-        return self.__getitems__([at])[0]
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self.__getitems__([index])[0]
 
-    def __getitems__(self, positions: list[int]) -> list[dict[str, Any]]:
-        """A DataLoader asks for a whole batch."""
-        planes = None if self._transform else self._reader.planes(positions)
-        images = map(self._reader.image, positions) if planes is None else planes
-        return list(map(self._item, positions, images, strict=True))
+    def __getitems__(self, indices: list[int]) -> list[dict[str, Any]]:
+        """Return a whole batch of items. A DataLoader calls this in place of `__getitem__`."""
+        if self._size and not self._transform:
+            return list(map(self._item, indices, self._reader.image_tensors(indices), strict=True))
+        return [self._item(index, self._reader.image(index)) for index in indices]
 
-    def _item(self, at: int, image: Any) -> dict[str, Any]:
-        item = _tensors_in(self._truths[at]) | self._reader.about(at)
+    def _item(self, index: int, image: Any) -> dict[str, Any]:
+        item = _arrays_to_tensors(self._targets[index]) | self._reader.about(index)
         transform = self._transform
-        if isinstance(target := item["target"], dict):
-            target["boxes"] *= self._size / item["size"].flip(0).repeat(2) if self._size else 1
+        has_boxes = isinstance(item["target"], dict)
+        if has_boxes and self._size:
+            # `size` is height and width, while a box is x, y, x, y.
+            item["target"]["boxes"] *= self._size / item["size"].flip(0).repeat(2)
+        if has_boxes and transform:
             # Boxes must move with their image, so the transform gets both.
-            image, item["target"] = transform(image, target) if transform else (image, target)
+            image, item["target"] = transform(image, item["target"])
             transform = None
-        image, mask = as_tensors(image, self._reader.mask(at), transform)
-        return {"input": image, **item, **({} if mask is None else {"target": mask})}
+        image, mask = as_tensors(image, self._reader.mask(index), transform)
+        if mask is not None:
+            item["target"] = mask
+        return {"input": image, **item}
+
+
+class Reader:
+    """Loads samples and their masks by their index in `ids`, resized to `size` if there is one.
+
+    It holds only paths and hashes, so it can be sent to any DataLoader worker.
+    """
+
+    def __init__(
+        self, benchmark: Benchmark, subset: FoldSubset, ids: list[str], size: int | None
+    ) -> None:
+        self._files = benchmark.raw_files(ids)
+        self._size = size
+        self._modality = subset.manifest.modality
+        has_masks = benchmark.task.has_mask_target
+        self._mask_files = [subset.mask_file(id_) for id_ in ids] if has_masks else None
+        samples = [subset.samples[id_] for id_ in ids]
+        self._metadata = [
+            {"sample_id": sample.sample_id, "domain": domain, "group": sample.group}
+            | self._modality.item_fields(sample)
+            for sample, domain in zip(samples, subset.domains[ids], strict=True)
+        ]
+        if size:
+            # [samples, size, size, 3], read from the store on demand.
+            self._pixels = self._modality.resized(self._files, size, benchmark.project.store)
+
+    def image(self, index: int) -> Any:
+        """Return a sample as a PIL image, or as whatever else its modality loads."""
+        if self._size:
+            return Image.fromarray(self._pixels[[index]][0])
+        return self._modality.load(self._files[index])
+
+    def image_tensors(self, indices: list[int]) -> list[torch.Tensor]:
+        """Return [3, size, size] tensors from 0 to 1, straight from the store. Needs a `size`."""
+        # One by one: a whole batch of floats is too large for the allocator to reuse.
+        return [
+            torch.from_numpy(np.divide(pixels, 255, dtype=np.float32, order="C"))
+            for pixels in self._pixels[indices].transpose(0, 3, 1, 2)
+        ]
+
+    def mask(self, index: int) -> np.ndarray | None:
+        """Return a sample's mask of class ids, or None if the task's target is not a mask."""
+        if self._mask_files is None:
+            return None
+        class_ids = self._mask_files[index].read()
+        return resized_mask(class_ids, self._size, self._size) if self._size else class_ids
+
+    def about(self, index: int) -> dict[str, Any]:
+        """Return an item's id, domain and group, and its modality's fields, such as `size`."""
+        return _arrays_to_tensors(self._metadata[index])
+
+
+def as_tensors(
+    image: Any,
+    mask: np.ndarray | None,
+    transform: Callable[..., Any] | None,
+    mean: float | torch.Tensor = 0,
+    std: float | torch.Tensor = 1,
+) -> tuple[Any, Any]:
+    """Apply `transform` to a sample and its mask, and convert what is still a PIL image.
+
+    The image becomes [3, H, W], scaled to 0 to 1 and then normalised by `mean` and `std`. The mask
+    becomes [H, W] class ids. Arrays of other modalities become tensors before the transform.
+    """
+    target: Any
+    if isinstance(image, Image.Image):
+        target = None if mask is None else Image.fromarray(mask)
+    else:
+        image = _arrays_to_tensors(image)
+        target = None if mask is None else torch.tensor(mask).long()
+
+    if transform and mask is None:
+        image = transform(image)
+    elif transform:
+        image, target = transform(image, target)
+
+    if isinstance(target, Image.Image):
+        target = torch.from_numpy(np.array(target)).long()
+    if isinstance(image, Image.Image):
+        channels = torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)
+        image = (channels / 255 - mean) / std
+    return image, target
+
+
+def _arrays_to_tensors(value: Any) -> Any:
+    """Return `value` with each NumPy array copied into a tensor, also inside dicts."""
+    if isinstance(value, dict):
+        return {key: _arrays_to_tensors(inner) for key, inner in value.items()}
+    return torch.tensor(value) if isinstance(value, np.ndarray) else value

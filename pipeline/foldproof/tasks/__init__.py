@@ -1,4 +1,7 @@
-"""Tasks: what is predicted, and how it is scored. To add one, implement `Task` and list it here."""
+"""Tasks say what is predicted and how it is scored.
+
+To add one, implement `Task` and list it here, or in your package's `foldproof.tasks` entry points.
+"""
 
 from foldproof.tasks.base import Task
 from foldproof.utils.registry import Registry

@@ -1,4 +1,11 @@
-"""What the stages need of a task."""
+"""The interface that every task implements, and the result that it returns.
+
+A *unit* is one thing to predict: a sample, or an episode in a few-shot task. Scoring has 3 steps:
+
+1. `parse_prediction` validates a unit's prediction, and brings it into one standard form.
+2. `score_unit` compares it with the ground truth, and returns a *row* of named values.
+3. `aggregate` turns a DataFrame of the rows of all folds and seeds into a `TaskResult`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -14,12 +21,18 @@ from foldproof.data.manifest.tables import Manifest
 from foldproof.metrics.bootstrap import interval
 from foldproof.metrics.summary import standard_error_over_seeds
 from foldproof.tasks.predictions.base import PredictionFormat
-from foldproof.tasks.subset import FoldSubset
+from foldproof.tasks.subset import FoldSubset, Unit, UnitPredictions
 from foldproof.utils.settings import Settings
 
+# The columns that say where a row comes from. They are added to what `score_unit` returns.
 ROW_KEYS = ["fold", "seed", "sample_id", "domain", "group"]
-# The headline of some rows, given how often each of them counts.
-Statistic = Callable[[np.ndarray], float]
+
+# One unit's scores, by column name.
+type ScoreRow = dict[str, Any]
+# Computes the headline metric from a weight for each row: how often a bootstrap drew that row.
+type Statistic = Callable[[np.ndarray], float]
+# Runs a baseline's network on one part of a fold, and gives each unit with the network's output.
+type RunNetwork = Callable[[], Iterable[tuple[Unit, np.ndarray]]]
 
 
 class ReportCase(NamedTuple):
@@ -32,145 +45,180 @@ class ReportCase(NamedTuple):
 
 @dataclass(frozen=True)
 class TaskResult:
-    """`metrics` joins metrics/<benchmark>.json; the tables are written beside it."""
+    """Everything that is stored and reported about one set of predictions."""
 
     metrics: dict[str, Any]
+    """The sections to add to the metrics file. `headline` comes from `Task.headline`."""
     rows: pd.DataFrame
+    """The content of scores.csv: the `ROW_KEYS`, and every column that `Task.statistic` reads."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    # Pairs of `actual` and `predicted`, or a drawing as SVG.
+    """Further tables, by file name."""
     plots: Mapping[str, pd.DataFrame | str] = field(default_factory=dict)
+    """By file name: the `actual` and `predicted` columns of a confusion matrix, or SVG text."""
     cases: dict[str, list[ReportCase]] = field(default_factory=dict)
-
-
-def as_array(given: Any) -> np.ndarray:
-    """A tensor may be on a GPU, carry gradients, or be of a type that numpy lacks."""
-    if hasattr(given, "detach"):
-        given = (given.float() if given.is_floating_point() else given).detach().cpu()
-    return np.asarray(given)
+    """The samples that the report shows, by heading."""
 
 
 class NoScoringSettings(Settings):
-    """The `scoring` section of a task that leaves no choice."""
+    """This task has no scoring choices."""
 
 
 class Task(ABC):
-    """An answer is a prediction in its natural form; an output is what a baseline's network gives.
+    """Defines what a model predicts, and how its predictions are scored.
 
-    A `unit` is a row of `FoldSubset.units`.
+    A new task must set `metric`, and implement `truth`, `parse_prediction`, `score_unit` (or
+    `score_units`), `statistic` and `aggregate`. A task that lists baselines in `models` must also
+    implement `training_targets` and `prediction_from_output`. Everything else has a default.
     """
 
     metric: ClassVar[str]
-    # The first that reads the dataset's medium is the default.
-    models: ClassVar[tuple[type[ModelSettings], ...]] = ()
-    scoring_settings: ClassVar[type[Settings]] = NoScoringSettings
-    # What a dataset must be labelled with, and made of if the task cannot take every medium.
+    """The name of the headline metric. The ground truth must score exactly 1 in it."""
     annotation_names: ClassVar[tuple[str, ...]] = ("classes",)
+    """The kinds of annotation that the task can use. A dataset must have one of them."""
     modality: ClassVar[str | None] = None
-    # What a row of its scores is, as a protocol's `unit`.
+    """The modality that a dataset must have, or None if any will do."""
     unit: ClassVar[str] = "sample"
-    # How its answers lie on disk: the default is NumPy's files.
+    """What gets a row: "sample", "query" or "episode". It must be the protocol's `unit` too."""
+    scoring_settings: ClassVar[type[Settings]] = NoScoringSettings
+    """The keys of the benchmark's `scoring` section. Their values are in `self.scoring`."""
     prediction_format: ClassVar[type[PredictionFormat]] = PredictionFormat
-    # The columns of its scores.csv that hold text, beside the ids.
+    """How predictions are read from files and saved. The default is NumPy's files."""
     text_columns: ClassVar[tuple[str, ...]] = ()
+    """The columns of scores.csv that hold text, apart from the ids. The others hold numbers."""
+    models: ClassVar[tuple[type[ModelSettings], ...]] = ()
+    """The settings of its baselines. The first that reads the dataset's modality is the default."""
 
     def __init__(self, scoring: Any) -> None:
         self.scoring = scoring
 
-    @property
-    def has_mask_target(self) -> bool:
-        return self.annotation_names == ("masks",)
+    # What the task is, and which datasets and splits it can use
 
     @classmethod
-    def supports(cls, target: str, modality: str) -> bool:
-        return target in cls.annotation_names and cls.modality in (None, modality)
-
-    @classmethod
-    def default_model(cls, modality: str) -> str:
-        able = (
-            each.model_fields["model"].default for each in cls.models if each.modality == modality
-        )
-        return next(able, "none")
+    def supports(cls, annotation: str, modality: str) -> bool:
+        """Return whether the task can take a dataset with this annotation and modality."""
+        return annotation in cls.annotation_names and cls.modality in (None, modality)
 
     @classmethod
     def validate_protocol(cls, name: str, protocol: Any) -> None:
         """Raise a `ValueError` if the task called `name` cannot use this `split` section."""
         return
 
-    def describe(self, metrics: Mapping[str, Any]) -> list[str]:
-        """Return the lines that the terminal shows below the headline, for this task alone."""
-        return []
-
     def require_usable(self, manifest: Manifest) -> None:
-        """Stop if a dataset that suits this task lacks something that it needs."""
+        """Raise an `InputError` if a supported dataset lacks something that the task needs."""
         return
 
+    @property
+    def has_mask_target(self) -> bool:
+        """Whether a sample's target is its mask."""
+        return self.annotation_names == ("masks",)
+
     def classes(self, subset: FoldSubset) -> list[str]:
-        """What a model of this fold learns."""
+        """Return the names of the classes that a model of this fold learns."""
         return list(subset.manifest.class_ids)
 
-    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
-        """For each sample of the part. `side` is that of a target that is a picture.
-
-        Only a task with a baseline needs this and `answer`.
-        """
-        raise NotImplementedError
-
     def item_targets(self, subset: FoldSubset, sample_id: str) -> dict[str, Any]:
-        """What an item of a user's dataset holds of the truth, unless that is a mask."""
+        """Return the ground truth's keys of an item of `Fold.dataset`.
+
+        In a task with a mask target, the dataset replaces `target` with the mask.
+        """
         return {"target": subset.samples[sample_id].class_id}
 
-    def tuned(self, outputs: Callable[[], Iterable[Any]], val: FoldSubset) -> dict[str, Any]:
-        """Whatever is chosen on validation after training, from its units and their outputs."""
-        return {}
-
-    def answer(
-        self, subset: FoldSubset, unit: Any, output: np.ndarray, known: dict[str, Any]
-    ) -> Any:
-        """`known` holds the model's `classes`, and what `tuned` gave."""
-        raise NotImplementedError
+    # Parsing and scoring predictions
 
     @abstractmethod
-    def truth(self, subset: FoldSubset, unit: Any) -> Any:
-        """The perfect answer."""
+    def truth(self, subset: FoldSubset, unit: Unit) -> Any:
+        """Return the perfect prediction, in a form that `parse_prediction` accepts."""
 
     @abstractmethod
-    def parse_prediction(self, subset: FoldSubset, unit: Any, given: Any) -> Any:
-        """The answer that a prediction in any allowed form means. Other forms are refused."""
+    def parse_prediction(self, subset: FoldSubset, unit: Unit, prediction: Any) -> Any:
+        """Convert a prediction in any accepted form into the form that is scored and saved.
 
-    def row(self, subset: FoldSubset, unit: Any, answer: Any) -> dict[str, Any]:
+        Raise an `InputError` for any other form, starting with `subset.name_of(unit)`.
+        """
+
+    def score_unit(self, subset: FoldSubset, unit: Unit, prediction: Any) -> ScoreRow:
+        """Compare one parsed prediction with the ground truth, and return its row."""
         raise NotImplementedError
 
-    def rows(
-        self, subset: FoldSubset, answers: Iterable[tuple[Any, Any]]
-    ) -> dict[str, dict[str, Any]]:
-        """By key, for the units that are scored. In place of `row`, where answers interact."""
-        return {unit.Index: self.row(subset, unit, answer) for unit, answer in answers}
+    def score_units(self, subset: FoldSubset, predictions: UnitPredictions) -> dict[str, ScoreRow]:
+        """Return the rows of one model's parsed predictions, by `Unit.key`.
+
+        Override this if predictions depend on each other. A unit may then go without a row.
+        """
+        return {
+            unit.key: self.score_unit(subset, unit, prediction) for unit, prediction in predictions
+        }
+
+    # From rows to metrics
 
     @abstractmethod
     def statistic(self, rows: pd.DataFrame) -> Statistic:
-        """It uses only the columns that scores.csv keeps."""
+        """Return a function that computes the headline metric from a weight for each row.
+
+        It may read only the columns that scores.csv keeps, since `compare` calls it on that file.
+        """
 
     @abstractmethod
     def aggregate(self, rows: pd.DataFrame) -> TaskResult:
-        """From the rows of every fold and seed, each with the `ROW_KEYS` added."""
+        """Compute the result from the rows of every fold and seed, which have the `ROW_KEYS`."""
 
     def score(self, rows: pd.DataFrame) -> float:
+        """Return the headline metric of `rows`, each of which counts once."""
         return self.statistic(rows)(np.ones(len(rows)))
 
     def strata(self, rows: pd.DataFrame) -> pd.Series:
-        """Within what groups are resampled."""
+        """Return each row's stratum. The bootstrap resamples groups within each stratum."""
         return rows.domain
 
-    def limits(self, rows: pd.DataFrame) -> dict[str, float | None]:
+    def confidence_interval(self, rows: pd.DataFrame) -> dict[str, float | None]:
+        """Return the 95% interval of `score`. Its limits are None if there are too few groups."""
         low, high = interval(rows.group, self.strata(rows), self.statistic(rows)) or (None, None)
         return {"ci_low": low, "ci_high": high}
 
     def headline_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows that count towards the headline metric."""
         return rows
 
     def headline(self, rows: pd.DataFrame) -> dict[str, Any]:
+        """Return the metrics' `headline` section: the score, its interval and its seeds' error."""
         rows = self.headline_rows(rows)
-        figures = {"metric": self.metric, "value": self.score(rows), **self.limits(rows)}
-        return figures | standard_error_over_seeds(
-            [self.score(run) for _, run in rows.groupby("seed")]
-        )
+        return {
+            "metric": self.metric,
+            "value": self.score(rows),
+            **self.confidence_interval(rows),
+            **standard_error_over_seeds([self.score(run) for _, run in rows.groupby("seed")]),
+        }
+
+    def describe(self, metrics: Mapping[str, Any]) -> list[str]:
+        """Return the lines that the terminal shows below the headline, for this task alone."""
+        return []
+
+    # Only for a task with a baseline
+
+    @classmethod
+    def default_model(cls, modality: str) -> str:
+        """Return the name of the first baseline that reads `modality`, or "none"."""
+        for model in cls.models:
+            if model.modality == modality:
+                return model.model_fields["model"].default
+        return "none"
+
+    def training_targets(self, subset: FoldSubset, side: int) -> np.ndarray:
+        """Return the target of each of `subset.ids`. Masks are resized to `side` by `side`."""
+        raise NotImplementedError
+
+    def tune_on_validation(self, run_network: RunNetwork, val: FoldSubset) -> dict[str, Any]:
+        """Return the values that are chosen on the validation part after training, by name.
+
+        They are passed to `prediction_from_output`, and added to each row as columns.
+        """
+        return {}
+
+    def prediction_from_output(
+        self, subset: FoldSubset, unit: Unit, output: np.ndarray, fitted: dict[str, Any]
+    ) -> Any:
+        """Convert the raw output of a baseline's network into a prediction.
+
+        `fitted` holds the `classes` that the network learnt, and what `tune_on_validation` chose.
+        """
+        raise NotImplementedError

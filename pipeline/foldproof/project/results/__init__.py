@@ -1,1 +1,1 @@
-"""Scoring a baseline's or a user's predictions on a benchmark, and storing the result."""
+"""Score a baseline's or a user's predictions on a benchmark, and store the result."""

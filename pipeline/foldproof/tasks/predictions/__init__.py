@@ -1,1 +1,1 @@
-"""Reading and saving predictions. Each task defines its own `PredictionFormat`."""
+"""Read predictions from files and tables, match them to folds, and save them."""

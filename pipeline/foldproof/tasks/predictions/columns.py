@@ -1,4 +1,7 @@
-"""Deciding which columns of a table hold the predicted class. If two could, foldproof asks."""
+"""Decide which columns of a user's table hold the predicted class. If two could, raise an error.
+
+A table often has the ground truth beside the prediction, and scoring that would give a perfect 1.
+"""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -7,28 +10,45 @@ from dataclasses import dataclass
 from foldproof.data.names import name_key
 from foldproof.data.readers.numbers import number_in, whole_number_in
 from foldproof.data.readers.tables import SYNONYMS, Row, column_key
+from foldproof.tasks.predictions.keys import UnmatchedPrediction
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list, suggest_name
 
+# The columns that may hold a row's id, in order of preference.
 KEY_COLUMNS = ("episode_id", "sample_id", *SYNONYMS["id"], *SYNONYMS["path"])
-LABEL_COLUMNS = ("label", "class", "class_name", "class_id")
-_BOOKKEEPING = (
+# The columns that never hold a prediction.
+_BOOKKEEPING_COLUMNS = (
     *KEY_COLUMNS,
     *("fold", "seed", "train_fingerprint", "split", "domain", "group", "text"),
     *("shots", "episode_seed", "query"),
 )
+_LABEL_COLUMNS = ("label", "class")
+# An export has both of these, and there they are the ground truth.
+_EXPORTED_LABEL_COLUMNS = ("class_name", "class_id")
 _CLASS_FIELD = "{class}"
-_SCORE_PATTERNS = [f"{start}{_CLASS_FIELD}" for start in ("p:", "p_", "prob_", "probability_", "")]
+_SCORE_PATTERNS = [prefix + _CLASS_FIELD for prefix in ("p:", "p_", "prob_", "probability_", "")]
 _WHOLE_NUMBER = re.compile(r"\d+([.,]0+)?")
+_MAX_DIGITS = 18
+
+# Says whether a class for each row of the table repeats the ground truth.
+type TruthTest = Callable[[Sequence[str]], bool]
 
 
-def says_predicted(column: str) -> bool:
+def is_named_as_prediction(column: str) -> bool:
+    """Return whether a column has a name such as `predicted`, `y_pred` or `pred_class`."""
     return bool(re.search(r"(^|_)pred(icted|ictions?|s)?($|_)", column))
 
 
-def unguarded(cell: str) -> str:
-    """Remove the apostrophe that foldproof's own files put before what looks like a formula."""
-    return cell.removeprefix("'")
+def identify_row(row: Row, where: str) -> UnmatchedPrediction:
+    """Return a row's id, fold, seed and fingerprint. Its `prediction` is left as None."""
+    line, cells = row
+    return UnmatchedPrediction(
+        key=_unescape(cells["id"]),
+        prediction=None,
+        fold=_unescape(cells.get("fold", "")) or None,
+        seed=whole_number_in(cells.get("seed") or "0", f"{where}, line {line}"),
+        train_fingerprint=cells.get("train_fingerprint") or None,
+    )
 
 
 @dataclass(frozen=True)
@@ -38,70 +58,90 @@ class PredictionTable:
     rows: Sequence[Row]
     classes: Sequence[str]
     where: str
+    """Names the table at the start of an error message."""
 
     @property
     def header(self) -> Collection[str]:
         return self.rows[0].cells.keys()
 
-    def named_column(self, name: str) -> str:
-        if (key := column_key(name)) not in self.header:
+    def require_column(self, name: str) -> str:
+        """Return the column that the user means by `name`, or raise an `InputError`."""
+        column = column_key(name)
+        if column not in self.header:
             raise InputError(
                 f"{self.where}: expected the column '{name}', found none. "
-                + suggest_name(key, self.header)
+                + suggest_name(column, self.header)
             )
-        return key
+        return column
 
     def labels(self, column: str) -> list[str | int]:
         """Read a column as class names or as class ids. Every cell is read the same way."""
-        cells = [unguarded(row.cells[column]) for row in self.rows]
+        cells = self._cells(column)
         if not self._holds_ids(column, set(cells)):
             return list(cells)
-        places = (f"{self.where}, line {row.line}" for row in self.rows)
-        return list(map(whole_number_in, cells, places, strict=True))
+        return [
+            whole_number_in(cell, f"{self.where}, line {row.line}")
+            for cell, row in zip(cells, self.rows, strict=True)
+        ]
 
     def readings(self, column: str) -> list[list[str]]:
-        """Return the class of each row, once for each way in which `column` can hold classes."""
-        cells = [unguarded(row.cells[column]) for row in self.rows]
-        names = {name_key(name): name for name in self.classes}
-        by_name = {cell: names.get(name_key(cell)) for cell in set(cells)}
-        ids = dict(enumerate(self.classes))
-        by_id = {cell: ids.get(_whole_number(cell)) for cell in by_name}
+        """Return the class of each row, once for each way in which `column` can hold classes.
+
+        There are two readings if it works both as names and as ids, and none if it is neither.
+        """
+        cells = self._cells(column)
+        class_of_name = {name_key(name): name for name in self.classes}
+        class_of_id = dict(enumerate(self.classes))
+        as_names = {cell: class_of_name.get(name_key(cell)) for cell in set(cells)}
+        as_ids = {cell: class_of_id.get(_whole_number(cell)) for cell in as_names}
         return [
-            [str(meaning[cell]) for cell in cells]
-            for meaning in (by_name, by_id)
-            if None not in meaning.values()
+            [str(class_of_cell[cell]) for cell in cells]
+            for class_of_cell in (as_names, as_ids)
+            if None not in class_of_cell.values()
         ]
 
     def holds_names(self, column: str) -> bool:
+        """Return whether a column holds class names, which are not all numbers."""
         cells = {row.cells[column] for row in self.rows}
         return bool(self.readings(column)) and not all(map(_WHOLE_NUMBER.fullmatch, cells))
 
     def score_columns(self, pattern: str) -> dict[str, str]:
-        keys = {name: column_key(pattern.replace(_CLASS_FIELD, name)) for name in self.classes}
-        return {name: key for name, key in keys.items() if key in self.header}
+        """Return the column of each class that has one named by `pattern`, such as "p_{class}"."""
+        columns = {name: column_key(pattern.replace(_CLASS_FIELD, name)) for name in self.classes}
+        return {name: column for name, column in columns.items() if column in self.header}
 
-    def scores(self, columns: dict[str, str]) -> list[dict[str, float]]:
-        """Empty cells are left out. The task refuses a row that lacks a class which it needs."""
+    def scores(self, score_columns: dict[str, str]) -> list[dict[str, float]]:
+        """Return each row's scores by class.
+
+        Empty cells are left out. The task refuses a row that lacks a class which it needs.
+        """
         return [
             {
-                name: number_in(cells[key], f"{self.where}, line {line}")
-                for name, key in columns.items()
-                if cells[key]
+                name: number_in(cells[column], f"{self.where}, line {line}")
+                for name, column in score_columns.items()
+                if cells[column]
             }
             for line, cells in self.rows
         ]
 
-    def ambiguity(self, columns: Collection[str], why: str = "") -> InputError:
+    def ambiguity_error(self, columns: Collection[str], reason: str = "") -> InputError:
+        """Return the error that asks the user which of `columns` holds the prediction."""
         return InputError(
             f"{self.where}: expected one column that holds the predicted class, or one for each "
-            f"class ({format_list(self.classes)}), found {format_list(columns, 12) or 'none'}{why}. Name "
-            "it with `--column NAME` (in Python, `column=`), or name those of the scores with "
-            f"such as `--column 'score_{_CLASS_FIELD}'`."
+            f"class ({format_list(self.classes)}), found {format_list(columns, 12) or 'none'}"
+            f"{reason}. Name it with `--column NAME` (in Python, `column=`), or name those of the "
+            f"scores with a pattern such as `--column 'score_{_CLASS_FIELD}'`."
         )
 
+    def _cells(self, column: str) -> list[str]:
+        return [_unescape(row.cells[column]) for row in self.rows]
+
     def _holds_ids(self, column: str, cells: set[str]) -> bool:
-        if column.endswith(("_id", "_name")) or not all(map(_WHOLE_NUMBER.fullmatch, cells)):
-            return column.endswith("_id")
+        """Return whether a column's distinct `cells` are class ids, rather than class names."""
+        if column.endswith("_id"):
+            return True
+        if column.endswith("_name") or not all(map(_WHOLE_NUMBER.fullmatch, cells)):
+            return False
         readings = self.readings(column)
         if len(readings) == 2 and readings[0] != readings[1]:
             raise InputError(
@@ -112,78 +152,108 @@ class PredictionTable:
         if cells <= set(self.classes):
             return False
         # Classes 1 to 7, written 1.0 to 7.0, must not be taken for the ids 1 to 7.
-        named_by_numbers = {str(_whole_number(cell)) for cell in cells} <= set(self.classes)
-        return not named_by_numbers or all(str(n) == name for n, name in enumerate(self.classes))
-
-
-def _whole_number(cell: str) -> int:
-    return int(float(cell.replace(",", "."))) if _WHOLE_NUMBER.fullmatch(cell[:18]) else -1
+        could_be_names = {str(_whole_number(cell)) for cell in cells} <= set(self.classes)
+        names_equal_ids = all(str(class_id) == name for class_id, name in enumerate(self.classes))
+        return not could_be_names or names_equal_ids
 
 
 def read_predicted_classes(
-    table: PredictionTable, column: str | None, is_truth: Callable[[Sequence[str]], bool]
+    table: PredictionTable, column: str | None, is_truth: TruthTest
 ) -> Sequence[str | int | dict[str, float]]:
     """Return each row's prediction: a class name, a class id, or a score for each class.
 
-    `column` is what the user named, if anything. `is_truth` says whether a class for each row
-    repeats the ground truth, which tables often hold beside the prediction.
+    `column` is the column or the pattern of score columns that the user named, if any.
     """
     if column and _CLASS_FIELD in column:
-        if not (columns := table.score_columns(column)):
-            raise table.ambiguity(table.header)
-        return table.scores(columns)
+        score_columns = table.score_columns(column)
+        if not score_columns:
+            raise table.ambiguity_error(table.header)
+        return table.scores(score_columns)
     if column:
-        return table.labels(table.named_column(column))
+        return table.labels(table.require_column(column))
 
-    # The columns that might be the model's answer: neither bookkeeping nor the truth.
-    free = [name for name in table.header if name not in _BOOKKEEPING]
-    unexplained = [name for name in free if not any(map(is_truth, table.readings(name)))]
+    data_columns = [name for name in table.header if name not in _BOOKKEEPING_COLUMNS]
+    non_truth_columns = [
+        name for name in data_columns if not any(map(is_truth, table.readings(name)))
+    ]
     for pattern in _SCORE_PATTERNS:
-        if len(columns := table.score_columns(pattern)) > 1:
-            others = [name for name in unexplained if name not in columns.values()]
-            return _checked_scores(table, columns, others, is_truth)
-    return table.labels(_label_column(table, free, unexplained))
+        score_columns = table.score_columns(pattern)
+        if len(score_columns) > 1:
+            others = [name for name in non_truth_columns if name not in score_columns.values()]
+            return _read_unambiguous_scores(table, score_columns, others, is_truth)
+    return table.labels(_choose_label_column(table, data_columns, non_truth_columns))
 
 
-def _checked_scores(
+def _read_unambiguous_scores(
     table: PredictionTable,
-    columns: dict[str, str],
-    others: list[str],
-    is_truth: Callable[[Sequence[str]], bool],
+    score_columns: dict[str, str],
+    other_columns: list[str],
+    is_truth: TruthTest,
 ) -> list[dict[str, float]]:
-    scores = table.scores(columns)
-    best = [max(row, key=row.__getitem__, default="") for row in scores]
+    """Return each row's scores, unless one of `other_columns` could be the real prediction."""
+    scores = table.scores(score_columns)
+    top_classes = [max(row, key=row.__getitem__, default="") for row in scores]
     is_one_hot = all(value in (0, 1) for row in scores for value in row.values())
-    if others and is_one_hot and is_truth(best):
-        raise table.ambiguity([*columns.values(), *others], ", of which the first are the truth")
-
-    def has_top_score(row: dict[str, float], name: str) -> bool:
-        return name not in row or row[name] == max(row.values())
-
-    for other in others:
-        readings = (
-            table.readings(other) if says_predicted(other) or table.holds_names(other) else []
+    if other_columns and is_one_hot and is_truth(top_classes):
+        raise table.ambiguity_error(
+            [*score_columns.values(), *other_columns], ", of which the first are the truth"
         )
-        if readings and not any(all(map(has_top_score, scores, r, strict=True)) for r in readings):
-            raise table.ambiguity([*columns.values(), other], ", which disagree")
+
+    def agrees_with_scores(classes: list[str]) -> bool:
+        return all(
+            name not in row or row[name] == max(row.values())
+            for row, name in zip(scores, classes, strict=True)
+        )
+
+    for column in other_columns:
+        if is_named_as_prediction(column) or table.holds_names(column):
+            readings = table.readings(column)
+            if readings and not any(map(agrees_with_scores, readings)):
+                raise table.ambiguity_error([*score_columns.values(), column], ", which disagree")
     return scores
 
 
-def _label_column(table: PredictionTable, free: list[str], unexplained: list[str]) -> str:
-    predicted = [name for name in free if says_predicted(name)]
-    if len(predicted) > 1:
-        predicted = [name for name in predicted if table.readings(name)] or predicted
-    if len(predicted) == 1:
-        return predicted[0]
-    # An export has both of the last two, and there they are the truth.
-    usual = LABEL_COLUMNS[:2] if set(LABEL_COLUMNS[2:]) <= set(free) else LABEL_COLUMNS
-    found = [name for name in usual if name in free]
-    found = found or [name for name in unexplained if table.holds_names(name)]
-    if predicted or len(found) != 1:
-        raise table.ambiguity(predicted or found or table.header)
-    [column] = found
-    if column not in unexplained and unexplained:
-        raise table.ambiguity([column, *unexplained], f", and `{column}` repeats the ground truth")
-    if rivals := [name for name in unexplained if name != column and table.readings(name)]:
-        raise table.ambiguity([column, *rivals])
+def _choose_label_column(
+    table: PredictionTable, data_columns: list[str], non_truth_columns: list[str]
+) -> str:
+    """Return the one column that holds the predicted class.
+
+    A name such as `predicted` decides. Failing that, a name such as `label`, or else cells that
+    are class names, decide only if no other column could be the prediction.
+    """
+    named = [name for name in data_columns if is_named_as_prediction(name)]
+    if len(named) > 1:
+        named = [name for name in named if table.readings(name)] or named
+    if len(named) == 1:
+        return named[0]
+    if named:
+        raise table.ambiguity_error(named)
+
+    is_export = set(_EXPORTED_LABEL_COLUMNS) <= set(data_columns)
+    usual_names = _LABEL_COLUMNS if is_export else _LABEL_COLUMNS + _EXPORTED_LABEL_COLUMNS
+    candidates = [name for name in usual_names if name in data_columns]
+    if not candidates:
+        candidates = [name for name in non_truth_columns if table.holds_names(name)]
+    if len(candidates) != 1:
+        raise table.ambiguity_error(candidates or table.header)
+
+    [column] = candidates
+    if non_truth_columns and column not in non_truth_columns:
+        raise table.ambiguity_error(
+            [column, *non_truth_columns], f", and `{column}` repeats the ground truth"
+        )
+    if rivals := [name for name in non_truth_columns if name != column and table.readings(name)]:
+        raise table.ambiguity_error([column, *rivals])
     return column
+
+
+def _unescape(cell: str) -> str:
+    """Remove the apostrophe that foldproof's own files put before what looks like a formula."""
+    return cell.removeprefix("'")
+
+
+def _whole_number(cell: str) -> int:
+    """Return the number in a cell such as "3", "3.0" or "3,0", or -1 for any other cell."""
+    if _WHOLE_NUMBER.fullmatch(cell[:_MAX_DIGITS]):
+        return int(float(cell.replace(",", ".")))
+    return -1

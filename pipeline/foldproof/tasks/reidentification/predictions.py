@@ -1,4 +1,4 @@
-"""Predicted embeddings on disk: one .npz file of ids and vectors for each fold."""
+"""Read and save predicted embeddings as one .npz file of ids and vectors for each fold."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -6,29 +6,35 @@ from pathlib import Path
 
 import numpy as np
 
-from foldproof.tasks.predictions.base import Pairs, PredictionFormat
+from foldproof.tasks.predictions.base import PredictionFormat
 from foldproof.tasks.predictions.keys import UnmatchedPrediction
-from foldproof.tasks.subset import FoldSubset
+from foldproof.tasks.subset import FoldSubset, UnitPredictions
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
 
 
 class VectorFiles(PredictionFormat):
-    wanted = "<fold>.npz, with `ids` and `vectors`,"
-    saved_as = "vectors.npz"
+    """Files with two arrays: N strings called `ids`, and [N, length] numbers called `vectors`."""
+
+    expected_files = "<fold>.npz, with `ids` and `vectors`,"
+    saved_suffix = "vectors.npz"
 
     def read(self, path: Path, key: str) -> Iterable[UnmatchedPrediction] | None:
-        if path.suffix.lower() != ".npz" or "ids" not in (names := self.load(path).files):
+        array_names = self.load(path).files if path.suffix.lower() == ".npz" else []
+        if "ids" not in array_names:
             return super().read(path, key)
+        # A missing or unreadable array gets the error below, which says how to save both.
         with suppress(KeyError, InputError):
-            ids, vectors = self.load(path, "ids"), self.load(path, "vectors")
+            ids = self.load(path, "ids")
+            vectors = self.load(path, "vectors")
             if ids.ndim == 1 and ids.shape == vectors.shape[:1]:
                 return map(UnmatchedPrediction, ids.tolist(), vectors, strict=True)
         raise InputError(
             f"{path}: expected `ids` as strings, not objects, and `vectors` with a row for each, "
-            f"found {format_list(names)} in another form. Save `ids=list(ids), vectors=[N, length]`."
+            f"found {format_list(array_names)} in another form. Save "
+            "`ids=list(ids), vectors=[N, length]`."
         )
 
-    def save(self, subset: FoldSubset, answers: Pairs, folder: Path) -> None:
-        vectors = {unit.Index: vector for unit, vector in answers}
-        np.savez(folder / self.saved_as, ids=list(vectors), vectors=list(vectors.values()))
+    def save(self, subset: FoldSubset, predictions: UnitPredictions, folder: Path) -> None:
+        vectors = {unit.key: vector for unit, vector in predictions}
+        np.savez(folder / self.saved_suffix, ids=list(vectors), vectors=list(vectors.values()))

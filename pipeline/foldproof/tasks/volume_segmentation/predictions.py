@@ -1,31 +1,32 @@
-"""Predicted volume masks on disk: one NIfTI file for each case."""
+"""Read and save predicted 3D masks as one NIfTI file for each scan."""
 
 from pathlib import Path
-from typing import Any
 
 from foldproof.data.annotations.masks.files import is_volume
 from foldproof.data.modalities.volume.nifti import Volume, read_volume, write_volume
-from foldproof.tasks.predictions.base import Pairs, PredictionFormat
-from foldproof.tasks.subset import FoldSubset
+from foldproof.tasks.predictions.base import PredictionFormat
+from foldproof.tasks.subset import FoldSubset, UnitPredictions
 from foldproof.utils.text import safe_path
 
 
 class VolumeFiles(PredictionFormat):
-    wanted = "masks (<fold>/<id>.nii.gz)"
-    saved_as = ".nii.gz"
+    """NIfTI files whose voxels are class ids."""
 
-    def holds_one(self, path: Path) -> bool:
-        return is_volume(path.name) or super().holds_one(path)
+    expected_files = "masks (<fold>/<id>.nii.gz)"
+    saved_suffix = ".nii.gz"
 
-    def decoded(self, path: Path) -> Any:
+    def holds_one_prediction(self, path: Path) -> bool:
+        return is_volume(path.name) or super().holds_one_prediction(path)
+
+    def decode(self, path: Path) -> Volume:
         return read_volume(path)
 
-    def save(self, subset: FoldSubset, answers: Pairs, folder: Path) -> None:
-        for unit, ids in answers:
-            volume = grid_of(subset, unit.sample_id)._replace(voxels=ids)
-            write_volume(folder / f"{safe_path(unit.Index)}.nii.gz", volume)
+    def save(self, subset: FoldSubset, predictions: UnitPredictions, folder: Path) -> None:
+        for unit, class_ids in predictions:
+            volume = scan_grid(subset, unit.sample_id)._replace(voxels=class_ids)
+            write_volume(folder / f"{safe_path(unit.key)}.nii.gz", volume)
 
 
-def grid_of(subset: FoldSubset, sample_id: str) -> Volume:
-    """A converted mask has its scan's grid."""
+def scan_grid(subset: FoldSubset, sample_id: str) -> Volume:
+    """Return a scan's shape and affine, from the header of its converted mask, which has both."""
     return read_volume(subset.mask_file(sample_id).path, header_only=True)
