@@ -12,12 +12,12 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldproof.data.annotations.boxes.coco import coco_boxes
+from foldproof.data.annotations.boxes.coco import read_coco_boxes
 from foldproof.data.annotations.boxes.table import BoxConvention, read_box_table
 from foldproof.data.annotations.boxes.voc import read_voc
-from foldproof.data.annotations.boxes.yolo import read_names, read_yolo
+from foldproof.data.annotations.boxes.yolo import read_class_names, read_yolo
 from foldproof.data.annotations.masks.raw_mask import read_raw_mask
-from foldproof.data.annotations.masks.shapes import Shapes, painted
+from foldproof.data.annotations.masks.shapes import Shapes, paint_shapes
 from foldproof.data.layouts.patterns import Pattern
 from foldproof.data.modalities.image.decode import decode
 from foldproof.data.modalities.signal.recordings import read_recording
@@ -46,9 +46,9 @@ def read_coco_boxes_and_masks(path):
     coco = read_coco(path)
     if coco:
         for image in coco.images:
-            coco_boxes(image, coco.categories, path)
+            read_coco_boxes(image, coco.categories, path)
             objects = [(1, coco_object.get("segmentation")) for coco_object in image.objects]
-            painted(Shapes(image.size, objects), (9, 9))
+            paint_shapes(Shapes(image.size, objects), (9, 9))
     return coco
 
 
@@ -99,7 +99,7 @@ READERS = {
         "0 0.5 0.5 0.2 0.2\n1 0 0 1 0 1 1\n",
         lambda path: read_yolo(path, {0: "a", 1: "b"}),
     ),
-    "data.yaml": ("nc: 2\nnames: {0: a, 1: b}\n", read_names),
+    "data.yaml": ("nc: 2\nnames: {0: a, 1: b}\n", read_class_names),
     "boxes.csv": (
         "path,class,x,y,w,h\n1.png,a,1,2,3,4\n2.png,,,,,\n",
         lambda path: read_box_table(path, BoxConvention(form="xywh", units="pixels")),

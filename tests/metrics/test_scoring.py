@@ -22,9 +22,11 @@ def rows_for(actual, probabilities, domain, seed=0):
     ids = [f"{domain}{n}" for n in range(len(actual))]
     samples = {id_: Row(class_name=name) for id_, name in zip(ids, actual, strict=True)}
     subset = Row(samples=samples, training_classes=CLASSES, patients=dict.fromkeys(ids, ""))
-    known = {"classes": CLASSES}
+    fitted = {"classes": CLASSES}
     rows = [
-        TASK.row(subset, Row(sample_id=id_), TASK.answer(subset, None, output, known))
+        TASK.score_unit(
+            subset, Row(sample_id=id_), TASK.prediction_from_output(subset, None, output, fitted)
+        )
         for id_, output in zip(ids, probabilities, strict=True)
     ]
     return pd.DataFrame(rows).assign(

@@ -13,10 +13,10 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from foldproof.api.samples import Reader, as_tensors
+from foldproof.api.samples import SampleReader, as_tensors
 from foldproof.baselines.augment import augment_episode_image
 from foldproof.baselines.backbones.files import IMAGENET_MEAN, IMAGENET_STD
-from foldproof.data.annotations.masks.files import one_class, resized_mask
+from foldproof.data.annotations.masks.files import resize_mask, select_class
 from foldproof.data.episodes import Episode
 from foldproof.project.benchmark import Benchmark
 from foldproof.tasks.subset import FoldSubset
@@ -41,7 +41,7 @@ class _EpisodeDataset(Dataset[dict[str, Any]]):
         transform: Callable[..., Any] | None,
         size: int,
     ) -> None:
-        self._reader = Reader(benchmark, subset, subset.ids, None)
+        self._reader = SampleReader(benchmark, subset, subset.ids, None)
         self._transform = transform
         self._size = size
         class_names = subset.episode_plan.classes[subset.part]
@@ -83,7 +83,7 @@ class _EpisodeDataset(Dataset[dict[str, Any]]):
         """Return a sample's normalised image, and its mask of one class or None, as tensors."""
         mask = self._reader.mask(sample)
         if mask is not None:
-            mask = one_class(self._label_of_class_id, class_index)[mask]
+            mask = select_class(self._label_of_class_id, class_index)[mask]
         image, mask = resize(self._reader.image(sample), mask)
         image, mask = as_tensors(image, mask, self._transform, _MEAN, _STD)
         return torch.as_tensor(image), None if mask is None else torch.as_tensor(mask)
@@ -151,7 +151,7 @@ class TrainingEpisodes(_EpisodeDataset):
         self._ways = subset.episode_plan.ways
         self._shots = shots
         # The classes that have enough images to fill an episode.
-        self._usable_classes = self._candidates.require_able(shots, self._ways)
+        self._usable_classes = self._candidates.require_usable_classes(shots, self._ways)
         self._length = length
         self._seed = seed
         self._augment = augment
@@ -198,7 +198,7 @@ def episode_dataset(
 
 def _resize_mask_keeping_object(mask: np.ndarray, side: int) -> np.ndarray:
     """Resize to a square by nearest neighbours. An object that falls between them keeps a pixel."""
-    resized = resized_mask(mask, side, side)
+    resized = resize_mask(mask, side, side)
     if not (resized == 1).any():
         object_pixels = np.argwhere(mask == 1)
         if len(object_pixels):

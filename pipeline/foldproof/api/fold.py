@@ -42,7 +42,7 @@ class Fold:
         fold = benchmark.split.folds[name]
         self.name = name
         self.train_fingerprint: str = benchmark.split.train_fingerprint(name)
-        self.after: str | None = fold.role.get("after")
+        self.after: str | None = fold.previous_fold
         self.classes: list[str] = list(benchmark.manifest.class_ids)
         self.base_classes: list[str] = list(self.classes)
         self.test_classes: list[str] = list(self.classes)

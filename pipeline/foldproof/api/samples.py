@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from torch.utils.data import Dataset
 
-from foldproof.data.annotations.masks.files import resized_mask
+from foldproof.data.annotations.masks.files import resize_mask
 from foldproof.project.benchmark import Benchmark
 from foldproof.tasks.subset import FoldSubset
 
@@ -31,7 +31,7 @@ class SampleDataset(Dataset[dict[str, Any]]):
         part_ids = subset.ids if subset.part == "train" else subset.units.sample_id
         self.ids = [id_ for id_ in part_ids if domain is None or subset.domains[id_] == domain]
         self._targets = [benchmark.task.item_targets(subset, id_) for id_ in self.ids]
-        self._reader = Reader(benchmark, subset, self.ids, size)
+        self._reader = SampleReader(benchmark, subset, self.ids, size)
         self._transform = transform
         self._size = size
 
@@ -64,7 +64,7 @@ class SampleDataset(Dataset[dict[str, Any]]):
         return {"input": image, **item}
 
 
-class Reader:
+class SampleReader:
     """Loads samples and their masks by their index in `ids`, resized to `size` if there is one.
 
     It holds only paths and hashes, so it can be sent to any DataLoader worker.
@@ -107,7 +107,7 @@ class Reader:
         if self._mask_files is None:
             return None
         class_ids = self._mask_files[index].read()
-        return resized_mask(class_ids, self._size, self._size) if self._size else class_ids
+        return resize_mask(class_ids, self._size, self._size) if self._size else class_ids
 
     def about(self, index: int) -> dict[str, Any]:
         """Return an item's id, domain and group, and its modality's fields, such as `size`."""

@@ -54,7 +54,7 @@ class GivenSplit:
                 self.parts[part] += ids
             else:
                 self.ambiguous.append(name)
-        for sample_id, remainder in zip(listed.ids, listed.rests, strict=True):
+        for sample_id, remainder in zip(listed.ids, listed.remainders, strict=True):
             if is_image(remainder):
                 self.masks.update(finder.find(remainder))
             else:

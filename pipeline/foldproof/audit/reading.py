@@ -25,7 +25,7 @@ from foldproof.utils.text import format_count, format_list
 _EVERY_FILE = "**"
 
 
-class Layout(NamedTuple):
+class ReadOptions(NamedTuple):
     """What the user said about how to read the data: --images, --recipe and --set."""
 
     pattern: str | None = None
@@ -60,7 +60,7 @@ def walk_folders(folders: Sequence[Path]) -> RawFolder:
     return merged
 
 
-def read_samples(raw: RawFolder, path: Path, layout: Layout, part_paths: PartPaths) -> Reading:
+def read_samples(raw: RawFolder, path: Path, layout: ReadOptions, part_paths: PartPaths) -> Reading:
     """Find the samples in `raw`. `path` is the folder or the table that the user named."""
     tables = _find_sample_tables(raw, path, layout, part_paths)
     if layout.recipe or layout.overrides or tables:
@@ -69,7 +69,7 @@ def read_samples(raw: RawFolder, path: Path, layout: Layout, part_paths: PartPat
 
 
 def _find_sample_tables(
-    raw: RawFolder, path: Path, layout: Layout, part_paths: PartPaths
+    raw: RawFolder, path: Path, layout: ReadOptions, part_paths: PartPaths
 ) -> list[str]:
     """Return the tables whose rows are the samples, as paths from the root of `raw`."""
     if not path.is_dir():
@@ -89,7 +89,7 @@ def _find_sample_tables(
     return all_tables if len(all_tables) == 1 else []
 
 
-def _read_with_settings(raw: RawFolder, layout: Layout, tables: list[str]) -> Reading:
+def _read_with_settings(raw: RawFolder, layout: ReadOptions, tables: list[str]) -> Reading:
     """Read the data as a project would, from a recipe or from sources made for the occasion."""
     recipe: Any
     if layout.recipe:

@@ -14,11 +14,11 @@ from foldproof.audit.output import (
     write_findings,
     write_tables,
 )
-from foldproof.audit.reading import Layout, Reading, read_samples, walk_folders
+from foldproof.audit.reading import Reading, ReadOptions, read_samples, walk_folders
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.manifest.build import build_manifest
-from foldproof.data.manifest.convert import converted
-from foldproof.data.manifest.curated import Curated
+from foldproof.data.manifest.convert import convert_dataset
+from foldproof.data.manifest.curated import CuratedFiles
 from foldproof.data.manifest.labelling import label_entries
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.tables import Manifest
@@ -43,7 +43,7 @@ _DATA_FILE_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditRequest:
     """The arguments of `foldproof audit`."""
 
     # The data: a folder or a table.
@@ -53,13 +53,13 @@ class Request:
     # The user's tables of group ids, and of verdicts on near-copies.
     groups: Path | None = None
     pairs: Path | None = None
-    layout: Layout = Layout()  # noqa: RUF009 - a tuple
+    layout: ReadOptions = ReadOptions()  # noqa: RUF009 - a tuple
     out: Path | None = None
     # Whether `out` lies in a private project.
     is_private: bool = False
 
 
-def audit(request: Request) -> None:
+def audit(request: AuditRequest) -> None:
     """Check the data, write the report and print a summary. Raise `CheckError` on any error."""
     path = _absolute(request.path)
     is_table = path.is_file() and path.name.lower().endswith(_DATA_FILE_SUFFIXES)
@@ -105,13 +105,13 @@ def audit(request: Request) -> None:
 
 
 def _label_and_convert(
-    request: Request, reading: Reading, raw: RawFolder, scratch: Path
+    request: AuditRequest, reading: Reading, raw: RawFolder, scratch: Path
 ) -> LabelledSamples:
     """Give the samples their classes and groups, print those, and convert their annotations."""
-    curated = Curated(groups=request.groups, pairs=request.pairs)
+    curated = CuratedFiles(groups=request.groups, pairs=request.pairs)
     labels = label_entries(reading.settings, reading.sources, raw, curated)
     print(describe_labels(labels), *(f"  {note}" for note in reading.notes), sep="\n", flush=True)
-    return converted(labels, reading.settings, raw.root, scratch)
+    return convert_dataset(labels, reading.settings, raw.root, scratch)
 
 
 def _read_split_of_labels(

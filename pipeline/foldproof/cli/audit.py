@@ -9,8 +9,8 @@ from pathlib import Path
 
 from foldproof.cli.options import MULTIPLE_VALUES, add_set_option
 from foldproof.utils.parts import PARTS
-lazy from foldproof.audit.reading import Layout
-lazy from foldproof.audit.run import DEFAULT_OUT, Request, audit
+lazy from foldproof.audit.reading import ReadOptions
+lazy from foldproof.audit.run import DEFAULT_OUT, AuditRequest, audit
 lazy from foldproof.project.privacy import lies_in_private_project
 
 HELP = "check any folder, and any existing split of it"
@@ -69,9 +69,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     parts = {part: getattr(options, part) or [] for part in PARTS}
-    layout = Layout(options.images, options.recipe, options.overrides)
+    layout = ReadOptions(options.images, options.recipe, options.overrides)
     is_private = lies_in_private_project(options.out or DEFAULT_OUT)
-    request = Request(
+    request = AuditRequest(
         options.path, parts, options.groups, options.pairs, layout, options.out, is_private
     )
     audit(request)

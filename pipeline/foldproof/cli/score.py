@@ -11,7 +11,7 @@ from foldproof.cli.options import add_benchmark_argument
 from foldproof.project.paths import Project
 lazy from foldproof.project.benchmark import Benchmark
 lazy from foldproof.project.results.scoring import score_predictions
-lazy from foldproof.project.results.writing import summary
+lazy from foldproof.project.results.writing import format_summary
 
 HELP = "score your own model's predictions"
 
@@ -46,6 +46,6 @@ def run(options: Namespace) -> None:
     result = score_predictions(
         benchmark, options.predictions, options.name, options.part, options.column
     )
-    print(summary(benchmark.task, result))
-    folder = benchmark.project.details(benchmark.name) / "results"
+    print(format_summary(benchmark.task, result))
+    folder = benchmark.project.benchmark_results(benchmark.name) / "results"
     print(f"Stored it in {folder}." if options.name else "Nothing was stored; --name does that.")

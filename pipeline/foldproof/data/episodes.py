@@ -40,7 +40,7 @@ class Candidates:
     # For each sample, its group. No two samples of an episode share one.
     groups: list[int]
 
-    def most_shots(self, number: int) -> int:
+    def max_shots_for(self, number: int) -> int:
         """Return how many shots the class with index `number` can fill, or -1 without a query."""
         if not self.queries[number]:
             return -1
@@ -48,9 +48,11 @@ class Candidates:
         # One group is kept back, so that even the largest object can be a query.
         return len(support_groups) - 1
 
-    def require_able(self, shots: int, ways: int) -> list[int]:
+    def require_usable_classes(self, shots: int, ways: int) -> list[int]:
         """Return the classes that can fill `shots` supports, or raise if fewer than `ways` can."""
-        classes = [index for index in range(len(self.queries)) if self.most_shots(index) >= shots]
+        classes = [
+            index for index in range(len(self.queries)) if self.max_shots_for(index) >= shots
+        ]
         if len(classes) < ways:
             raise InputError(
                 f"Expected at least {ways} base classes with {shots + 1} training images from "
@@ -60,11 +62,11 @@ class Candidates:
 
     def draw(
         self,
-        random: np.random.RandomState,
-        asked: int,
+        rng: np.random.RandomState,
+        query_class: int,
         shots: int,
         ways: int = 1,
-        among: Sequence[int] = (),
+        class_pool: Sequence[int] = (),
         absent: bool = False,
     ) -> Episode:
         """Draw an episode for the class `asked`, with `ways - 1` other classes from `among`.
@@ -72,19 +74,19 @@ class Candidates:
         The query shows none of the other classes. It shows `asked`, unless `absent` is set.
         """
         if absent:
-            query_pool = sorted(set(range(len(self.groups))) - set(self.showing[asked]))
+            query_pool = sorted(set(range(len(self.groups))) - set(self.showing[query_class]))
         else:
-            query_pool = self.queries[asked]
-        other_classes = [index for index in among if index != asked] if ways > 1 else []
+            query_pool = self.queries[query_class]
+        other_classes = [index for index in class_pool if index != query_class] if ways > 1 else []
         n_tries = _MAX_TRIES if query_pool else 0
         for _ in range(n_tries):
-            query = query_pool[random.randint(len(query_pool))]
+            query = query_pool[rng.randint(len(query_pool))]
             not_in_query = [index for index in other_classes if query not in self.showing[index]]
             if len(not_in_query) < ways - 1:
                 continue
-            distractors = random.permutation(not_in_query)[: ways - 1]
-            classes = random.permutation([asked, *distractors]).astype(int).tolist()
-            if episode := self.around(random, query, classes, shots):
+            distractors = rng.permutation(not_in_query)[: ways - 1]
+            classes = rng.permutation([query_class, *distractors]).astype(int).tolist()
+            if episode := self.draw_supports(rng, query, classes, shots):
                 return episode
         raise InputError(
             f"Expected images for {ways}-way {shots}-shot episodes, found no query with enough "
@@ -92,8 +94,8 @@ class Candidates:
             "or split.absent_queries."
         )
 
-    def around(
-        self, random: np.random.RandomState, query: int, classes: list[int], shots: int
+    def draw_supports(
+        self, rng: np.random.RandomState, query: int, classes: list[int], shots: int
     ) -> Episode | None:
         """Draw supports for a given query, uniformly and each from a group of its own.
 
@@ -104,7 +106,7 @@ class Candidates:
         for class_index in classes:
             pool = self.supports[class_index]
             chosen: list[int] = []
-            for position in random.permutation(len(pool)):
+            for position in rng.permutation(len(pool)):
                 sample = pool[position]
                 if self.groups[sample] in used_groups:
                     continue

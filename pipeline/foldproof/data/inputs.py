@@ -40,19 +40,19 @@ class StoredArrays:
     It is indexed like their stack, by a slice or an array of positions, and reads on demand.
     """
 
-    def __init__(self, shelf: StoreTable, shas: Sequence[str]) -> None:
-        self._shelf = shelf
+    def __init__(self, store_table: StoreTable, shas: Sequence[str]) -> None:
+        self._store_table = store_table
         self._shas = np.array(shas)
 
     def __len__(self) -> int:
         return len(self._shas)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return map(self._decode, self._shelf.get(self._shas.tolist()))
+        return map(self._decode, self._store_table.get(self._shas.tolist()))
 
     def __getitem__(self, index: Any) -> np.ndarray:
         positions, *inner_index = index if isinstance(index, tuple) else (index,)
-        stored = self._shelf.get(self._shas[positions].tolist())
+        stored = self._store_table.get(self._shas[positions].tolist())
         return np.stack([self._decode(value)[*inner_index] for value in stored])
 
     def load_if_small(self) -> Arrays:
@@ -67,7 +67,7 @@ class StoredArrays:
 
     def _decode(self, value: bytes | None) -> np.ndarray:
         if value is None:
-            raise InputError(f"{self._shelf.path} changed during this run. Run it again.")
+            raise InputError(f"{self._store_table.path} changed during this run. Run it again.")
         return from_bytes(value)
 
 
@@ -79,7 +79,9 @@ class Inputs(ABC):
 
     def __init__(self, store: Path, kind: str, settings: Mapping[str, Any]) -> None:
         self.description = {"kind": kind, **settings}
-        self._shelf = StoreTable(store, kind, [self.description, DECODER_VERSION, PIL.__version__])
+        self._store_table = StoreTable(
+            store, kind, [self.description, DECODER_VERSION, PIL.__version__]
+        )
         # By hash, each channel's mean and mean square, as an array of shape [2, channels].
         self._moments: dict[str, np.ndarray] = {}
 
@@ -90,26 +92,30 @@ class Inputs(ABC):
     def prepare(self, files: Sequence[RawFile]) -> int:
         """Compute the arrays that the store lacks, and return how many those were."""
         file_by_sha = {file.sha: file for file in files}
-        stored = self._shelf.get(file_by_sha)
+        stored = self._store_table.get(file_by_sha)
         missing = [
             file for file, value in zip(file_by_sha.values(), stored, strict=True) if not value
         ]
         if missing:
             missing_shas = (file.sha for file in missing)
             for chunk in self._compute(missing):
-                self._shelf.put([(next(missing_shas), to_bytes(array)) for array in chunk])
+                self._store_table.put([(next(missing_shas), to_bytes(array)) for array in chunk])
         return len(missing)
 
     def arrays(self, shas: Sequence[str]) -> StoredArrays:
         """Return the arrays of the files with these hashes, which `prepare` must have seen."""
-        return StoredArrays(self._shelf, shas)
+        return StoredArrays(self._store_table, shas)
 
     def statistics(self, shas: Sequence[str]) -> Statistics:
         """Measure each channel over the files with these hashes, which all weigh the same."""
         unmeasured = sorted(set(shas) - set(self._moments))
         for sha, array in zip(unmeasured, self.arrays(unmeasured), strict=True):
             # One row for each channel.
-            values = self._measured(array).reshape(-1, array.shape[-1]).T.astype(float, order="C")
+            values = (
+                self._values_to_measure(array)
+                .reshape(-1, array.shape[-1])
+                .T.astype(float, order="C")
+            )
             if array.dtype == np.uint8:
                 values /= 255
             self._moments[sha] = np.array([values.mean(axis=1), np.square(values).mean(axis=1)])
@@ -118,7 +124,7 @@ class Inputs(ABC):
         std = _std_from_moments(mean, mean_square)
         return Statistics(mean.tolist(), np.where(std > _CONSTANT_STD, std, 1.0).tolist())
 
-    def _measured(self, array: np.ndarray) -> np.ndarray:
+    def _values_to_measure(self, array: np.ndarray) -> np.ndarray:
         """Return the part of an array that statistics are taken from."""
         return array
 
@@ -134,7 +140,7 @@ class Pixels(Inputs):
         return map_chunks(partial(load_pixels, size=self._size), files, "Resizing images")
 
 
-class Colours(Inputs):
+class ColourSummaries(Inputs):
     """A stand-in for each image, for when only its statistics are needed.
 
     It is two pixels, one standard deviation below and above the image's mean colour, so it has the
@@ -158,7 +164,7 @@ def load_pixels(files: Sequence[RawFile], size: int) -> np.ndarray:
     return np.array([file.image().resize((size, size), Image.Resampling.BICUBIC) for file in files])
 
 
-def moments(samples: Iterable[Any], noun: str) -> Statistics:
+def channel_statistics(samples: Iterable[Any], noun: str) -> Statistics:
     """Measure each channel of samples whose first axis is their channels, one sample at a time.
 
     Values that are not finite are skipped. `noun` is what the error calls a sample that is not an

@@ -40,10 +40,10 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     return {name: spelling_by_key[name_key(name)] for name in counts}
 
 
-def plain_names(ids: Sequence[str]) -> dict[str, str]:
+def plain_file_names(ids: Sequence[str]) -> dict[str, str]:
     """Return a distinct file name of letters, digits and dashes for each id.
 
-    >>> plain_names(["Ground Truth/1.png", "2"])
+    >>> plain_file_names(["Ground Truth/1.png", "2"])
     {'Ground Truth/1.png': 'Ground-Truth-1', '2': '2'}
     """
     name_by_id = {}

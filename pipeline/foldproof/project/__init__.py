@@ -21,5 +21,5 @@ The safeguards that the commands share:
 - outputs.py: replaces a stage's output, and never a file of the user's.
 - deleted_splits.py: detects that a frozen split has been deleted.
 - privacy.py: keeps the sample ids of a private project out of git.
-- stored_order.py: keeps the class ids of a project that release 0.2.0 or earlier stored.
+- legacy_class_order.py: keeps the class ids of a project that release 0.2.0 or earlier stored.
 """

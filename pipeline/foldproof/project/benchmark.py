@@ -149,7 +149,7 @@ class Benchmark:
             )
         return files
 
-    def allowed_leaks(self) -> list[str]:
+    def require_passed_check(self) -> list[str]:
         """Return the codes of the split's leaks, all of which `split.allow` permits.
 
         Raise a `CheckError` if the `check` stage has not passed on this very split.

@@ -38,7 +38,7 @@ def known_fingerprint(project: Project, benchmark: str, version: str) -> str | N
     if missing and project.is_private:
         raise CheckError(
             f"Expected the frozen split {missing[0]}, found it gone [split-deleted]. Fetch it "
-            f"with `dvc pull`. To start afresh, remove {project.details(benchmark)}."
+            f"with `dvc pull`. To start afresh, remove {project.benchmark_results(benchmark)}."
         )
     return fingerprints.get(version)
 
@@ -57,7 +57,7 @@ def _recorded_fingerprints(project: Project, benchmark: str) -> dict[str, str]:
     records = [_read_if_present(project.findings(benchmark))]
     drawn_versions = {}
     if project.is_private:
-        provenance = _read_if_present(project.details(benchmark) / "provenance.json")
+        provenance = _read_if_present(project.benchmark_results(benchmark) / "provenance.json")
         records.append(provenance.get("split", {}))
         drawn_versions = _read_if_present(project.drawn_versions(benchmark)).get("versions", {})
     frozen = (record for record in records if record.get("version", DRAFT) != DRAFT)

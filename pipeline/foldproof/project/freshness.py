@@ -11,15 +11,20 @@ import pandas as pd
 from foldproof import __version__
 from foldproof.data.annotations.masks.files import MaskFile
 from foldproof.data.layouts.walk import walk
-from foldproof.data.manifest.curated import Curated, read_exclusions, read_groups, read_verdicts
+from foldproof.data.manifest.curated import (
+    CuratedFiles,
+    read_exclusions,
+    read_groups,
+    read_verdicts,
+)
 from foldproof.data.manifest.labelling import enforce_class_sets, read_labels
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.manifest.tables import Manifest
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import IdFinder
+from foldproof.project.legacy_class_order import is_in_text_order
 from foldproof.project.params import Params
 from foldproof.project.paths import Project
-from foldproof.project.stored_order import is_in_text_order
 from foldproof.utils.errors import CheckError, FoldproofError
 from foldproof.utils.hashing import hash_value
 from foldproof.utils.parallel import map_chunks
@@ -149,7 +154,7 @@ def _changes_without_raw(
     """
     samples = _by_recording(manifest, settings).drop_duplicates("sample_id")
     finder = IdFinder(zip(samples.sample_id, samples.rel_path, strict=True))
-    curated = Curated.inside(project.curated(dataset))
+    curated = CuratedFiles.find(project.curated(dataset))
     verdicts = read_verdicts(curated.pairs, finder) if curated.pairs else []
     yield from _setting_changes(settings, verdicts, manifest)
     if curated.exclusions:

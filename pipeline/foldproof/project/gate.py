@@ -16,7 +16,7 @@ def require_checked_inputs(benchmark: Benchmark) -> list[str]:
     project = benchmark.project
     settings = benchmark.settings
     manifest = benchmark.manifest
-    allowed = benchmark.allowed_leaks()
+    allowed = benchmark.require_passed_check()
     if Params(project.params).benchmark(benchmark.name).split != settings.split:
         raise CheckError(
             f"{project.params}: the split of {benchmark.name} has changed since it was loaded. Run "

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from foldproof.project.paths import Project, metrics_of
+from foldproof.project.paths import Project, metrics_file
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import scratch_folder
 from foldproof.utils.hashing import hash_folder
@@ -71,7 +71,7 @@ def require_free_outputs(project: Project, name: str) -> None:
     for stage in _FOLDERS:
         _refuse(_foreign_files(_output_folder(project, stage, name), stage))
     require_own_findings(project, name)
-    _refuse(_foreign_result_files(project.details(name)))
+    _refuse(_foreign_result_files(project.benchmark_results(name)))
 
 
 @contextmanager
@@ -137,7 +137,7 @@ def require_own_draft(path: Path) -> None:
 
 def _result_paths(folder: Path) -> list[Path]:
     """Return the files and folders of a result, except its index, provenance.json."""
-    return [*(folder / name for name in (*_RESULT_FILES, *_RESULT_FOLDERS)), metrics_of(folder)]
+    return [*(folder / name for name in (*_RESULT_FILES, *_RESULT_FOLDERS)), metrics_file(folder)]
 
 
 def _foreign_result_files(folder: Path) -> list[Path]:
@@ -145,7 +145,7 @@ def _foreign_result_files(folder: Path) -> list[Path]:
     index = _read_index(folder / _PROVENANCE, "metrics")
     foreign = []
     for path in (*_result_paths(folder), folder / _PROVENANCE):
-        if path == metrics_of(folder):
+        if path == metrics_file(folder):
             is_ours = _read_index(path, "split") is not None
         elif path.suffix == ".html":
             # Git ignores it, so it outlives a checkout that removes the index.

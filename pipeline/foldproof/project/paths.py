@@ -11,7 +11,7 @@ lazy from foldproof.utils.yaml_files import read_yaml
 BASELINE = "baseline"
 
 
-def metrics_of(result: Path) -> Path:
+def metrics_file(result: Path) -> Path:
     """Return the metrics file of a result, which lies beside its folder: <folder>.json."""
     return result.with_name(f"{result.name}.json")
 
@@ -92,7 +92,7 @@ class Project:
     def weights(self, benchmark: str, fold: str, seed: int) -> Path:
         return self.models(benchmark) / weights_file(fold, seed)
 
-    def details(self, benchmark: str) -> Path:
+    def benchmark_results(self, benchmark: str) -> Path:
         """Return the folder of the benchmark's findings, and of the files of all its results."""
         return self.root / "metrics" / benchmark
 
@@ -101,19 +101,19 @@ class Project:
 
         Its metrics lie beside the folder, in <folder>.json.
         """
-        details = self.details(benchmark)
+        details = self.benchmark_results(benchmark)
         return details if name == BASELINE else details / "results" / name
 
     def findings(self, benchmark: str) -> Path:
-        return self.details(benchmark) / "findings.json"
+        return self.benchmark_results(benchmark) / "findings.json"
 
     def failed_check(self, benchmark: str) -> Path:
         """Return the report that the `check` stage writes when it fails."""
-        return self.details(benchmark) / "failed-check.html"
+        return self.benchmark_results(benchmark) / "failed-check.html"
 
     def drawn_versions(self, benchmark: str) -> Path:
         """Return the file in which a private project tells git each frozen split's fingerprint."""
-        return self.details(benchmark) / "versions.json"
+        return self.benchmark_results(benchmark) / "versions.json"
 
     @property
     def is_private(self) -> bool:

@@ -65,7 +65,7 @@ def _class_counts(manifest: Manifest, samples: pd.DataFrame) -> pd.DataFrame:
     if manifest.annotation.has_one_class:
         labelled = samples[(samples.err == "") & (samples.class_id != NO_CLASS)]
     else:
-        labelled = manifest.contents.join(samples.domain_id, on="sample_id")
+        labelled = manifest.class_shares.join(samples.domain_id, on="sample_id")
     return pd.crosstab(labelled.class_name, labelled.domain_id).reindex(
         index=manifest.classes.canonical_name, columns=sorted(set(samples.domain_id)), fill_value=0
     )

@@ -55,7 +55,7 @@ class Previewer:
 def _thumbnail_jpeg(image: Image.Image, overlay: Overlay | None) -> bytes:
     image.thumbnail(_SIZE)
     if overlay:
-        image = overlay.drawn_on(ImageOps.contain(image, _SIZE))
+        image = overlay.draw_on(ImageOps.contain(image, _SIZE))
     # Only the pixels are kept, since a comment or a profile might name a person.
     image.info.clear()
     buffer = io.BytesIO()

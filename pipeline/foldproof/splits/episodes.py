@@ -96,7 +96,7 @@ def find_candidates(
     `groups` holds the group of each sample of the part, by id. If `pairs` is given, only those
     `pair_names` are candidates.
     """
-    contents = manifest.contents[manifest.contents.sample_id.isin(groups.index)]
+    contents = manifest.class_shares[manifest.class_shares.sample_id.isin(groups.index)]
     contents = contents.assign(position=groups.index.get_indexer(contents.sample_id))
     allowed = contents if pairs is None else contents[pair_names(contents).isin(pairs)]
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from foldproof.data.annotations.masks.binary import WHITE, binarised
+from foldproof.data.annotations.masks.binary import WHITE, binarise
 from foldproof.data.annotations.masks.raw_mask import RawMask
 from foldproof.data.annotations.overlays import Outlines
 from foldproof.metrics.overlap import count_pixels
@@ -68,7 +68,7 @@ class BinaryMaskTask(Task):
                 return mask > 0
             if mask.dtype == np.uint8:
                 # Soft edges are read as they are in the dataset's own masks.
-                foreground, labels = binarised(RawMask(mask))
+                foreground, labels = binarise(RawMask(mask))
                 if labels == [WHITE] and highest > 1:
                     return foreground
             if accepts_probabilities and mask.min() >= 0 and highest <= 1:

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from foldproof.data.annotations.masks import IGNORE_ID
-from foldproof.data.annotations.masks.files import MaskFile, resized_mask
+from foldproof.data.annotations.masks.files import MaskFile, resize_mask
 from foldproof.data.episodes import Candidates, Episode
-from foldproof.data.manifest.groups import declared_columns
+from foldproof.data.manifest.groups import declared_id_columns
 from foldproof.data.manifest.tables import Manifest
 from foldproof.splits.episodes import Episodes, find_candidates
 from foldproof.splits.model import Fold
@@ -112,7 +112,7 @@ class FoldSubset:
     @cached_property
     def classes_in_sample(self) -> dict[str, set[str]]:
         """The names of the classes that each sample shows, by sample id."""
-        contents = self.manifest.contents
+        contents = self.manifest.class_shares
         classes = defaultdict(set)
         for sample_id, name in zip(contents.sample_id, contents.class_name, strict=True):
             classes[sample_id].add(name)
@@ -125,7 +125,7 @@ class FoldSubset:
         The sample's group would not do, since it may join several patients.
         """
         samples = self.manifest.by_id
-        patient_column = [*declared_columns(samples), "declared_group"][0]
+        patient_column = [*declared_id_columns(samples), "declared_group"][0]
         return samples.loc[self.ids, patient_column].to_dict()
 
     @cached_property
@@ -145,7 +145,7 @@ class FoldSubset:
 
     def resized_masks(self, side: int) -> np.ndarray:
         """Return the masks of all samples, as [samples, side, side]."""
-        return np.array([resized_mask(self.mask(id_), side, side) for id_ in self.ids])
+        return np.array([resize_mask(self.mask(id_), side, side) for id_ in self.ids])
 
     @cached_property
     def boxes(self) -> dict[str, pd.DataFrame]:
@@ -173,7 +173,7 @@ class FoldSubset:
         return find_candidates(self.manifest, groups, classes, plan.floors, plan.training_pairs)
 
     @property
-    def novel_ids(self) -> list[int]:
+    def novel_class_ids(self) -> list[int]:
         """The ids of the novel classes, which are those that the fold does not train on."""
         novel = set(self.manifest.object_classes) - set(self.episode_plan.classes["train"])
         return [self.manifest.class_ids[name] for name in novel]
@@ -184,7 +184,7 @@ class FoldSubset:
         plan = self.episode_plan
         labels = np.zeros(256, np.uint8)
         if self.part != "test" and plan.novel_pixels == "ignore":
-            labels[self.novel_ids] = IGNORE_ID
+            labels[self.novel_class_ids] = IGNORE_ID
         class_ids = [self.manifest.class_ids[name] for name in plan.classes[self.part]]
         labels[class_ids] = range(1, len(class_ids) + 1)
         labels[IGNORE_ID] = IGNORE_ID

@@ -128,7 +128,7 @@ class FeatureMaps(Features):
         ]
         return torch.stack(maps, dim=1).half()
 
-    def _measured(self, array: np.ndarray) -> np.ndarray:
+    def _values_to_measure(self, array: np.ndarray) -> np.ndarray:
         """Take statistics from every fourth patch of the first view."""
         return array[0, ::2, ::2]
 

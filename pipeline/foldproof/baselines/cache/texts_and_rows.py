@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldproof.data.inputs import Inputs, Statistics, StoredArrays, moments
+from foldproof.data.inputs import Inputs, Statistics, StoredArrays, channel_statistics
 from foldproof.data.raw_files import RawFile
 from foldproof.utils.arrays import from_bytes
 
@@ -32,7 +32,7 @@ class Rows(_CopiedInputs):
 
     def statistics(self, shas: Sequence[str]) -> Statistics:
         """Measure the values that are present. The network takes the mean for a missing one."""
-        return moments(self.arrays(shas), "row")
+        return channel_statistics(self.arrays(shas), "row")
 
 
 class _StoredTexts(StoredArrays):
@@ -57,7 +57,7 @@ class Texts(_CopiedInputs):
         return np.frombuffer(content, np.uint8)
 
     def arrays(self, shas: Sequence[str]) -> StoredArrays:
-        return _StoredTexts(self._shelf, shas)
+        return _StoredTexts(self._store_table, shas)
 
     def statistics(self, shas: Sequence[str]) -> Statistics:
         return Statistics([], [])

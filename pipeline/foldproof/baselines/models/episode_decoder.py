@@ -123,8 +123,10 @@ def _draw_training_episodes(part: CachedPart, n_episodes: int) -> list[Episode]:
     candidates = part.candidates
     assert candidates is not None
     rng = np.random.RandomState(int(torch.randint(1 << 31, ())))
-    usable_classes = candidates.require_able(1, 1)
-    max_shots = {class_index: candidates.most_shots(class_index) for class_index in usable_classes}
+    usable_classes = candidates.require_usable_classes(1, 1)
+    max_shots = {
+        class_index: candidates.max_shots_for(class_index) for class_index in usable_classes
+    }
     classes = rng.choice(usable_classes, n_episodes).tolist()
     episodes = [
         candidates.draw(rng, class_index, min(shots, max_shots[class_index]))

@@ -12,7 +12,7 @@ from foldproof.baselines.backbones.features import FeatureMaps
 from foldproof.baselines.base import Validation
 from foldproof.baselines.cache.folds import CachedPart
 from foldproof.baselines.models.segmenter import Segmenter, compare_masks
-from foldproof.data.annotations.masks.files import one_class
+from foldproof.data.annotations.masks.files import select_class
 from foldproof.data.episodes import Episode
 from foldproof.metrics.few_shot import mean_iou
 
@@ -24,7 +24,7 @@ def read_feature_map(part: CachedPart, sample: int, device: torch.device) -> Ten
 
 def query_mask(part: CachedPart, episode: Episode) -> np.ndarray:
     """Return the true mask of an episode's query: 0, 1 and `IGNORE_ID`."""
-    return one_class(part.targets[episode.query], episode.classes[0])
+    return select_class(part.targets[episode.query], episode.classes[0])
 
 
 def patch_coverage(
@@ -34,7 +34,7 @@ def patch_coverage(
 
     `side` is the number of patches along each side of the sample's feature map.
     """
-    mask = one_class(part.targets[sample], class_index)
+    mask = select_class(part.targets[sample], class_index)
     planes = torch.from_numpy(np.stack([mask == 1, mask == 0])).to(device, torch.float32)
     return functional.interpolate(planes[None], side, mode="area")[0].flatten(1)
 

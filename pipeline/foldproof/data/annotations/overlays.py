@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from foldproof.data.annotations.masks import IGNORE_ID
-from foldproof.data.annotations.masks.files import resized_mask
+from foldproof.data.annotations.masks.files import resize_mask
 
 Colour = tuple[int, int, int]
-TRUTH = (0, 230, 90)
-ANSWER = (255, 0, 200)
+TRUTH_COLOUR = (0, 230, 90)
+PREDICTION_COLOUR = (255, 0, 200)
 
 # Masks are kept as PNGs of this width and height.
 _STORED_SIDE = 200
@@ -35,7 +35,7 @@ class Overlay(Protocol):
     def legend(self) -> dict[str, Colour]:
         """What each colour stands for."""
 
-    def drawn_on(self, image: Image.Image) -> Image.Image:
+    def draw_on(self, image: Image.Image) -> Image.Image:
         """Return the preview with the overlay. `image` itself may be changed."""
 
 
@@ -63,12 +63,12 @@ class Outlines(NamedTuple):
 
     @property
     def legend(self) -> dict[str, Colour]:
-        return {"truth": TRUTH, "prediction": ANSWER}
+        return {"truth": TRUTH_COLOUR, "prediction": PREDICTION_COLOUR}
 
-    def drawn_on(self, image: Image.Image) -> Image.Image:
+    def draw_on(self, image: Image.Image) -> Image.Image:
         bits = _decompress(self.png, image.size)
         pixels = np.array(image)
-        for bit, colour in ((_TRUTH_BIT, TRUTH), (_PREDICTION_BIT, ANSWER)):
+        for bit, colour in ((_TRUTH_BIT, TRUTH_COLOUR), (_PREDICTION_BIT, PREDICTION_COLOUR)):
             contours, _ = cv2.findContours(bits & bit, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
             cv2.drawContours(pixels, contours, -1, colour, _LINE_WIDTH)
         return Image.fromarray(pixels)
@@ -90,7 +90,7 @@ class ClassMaps(NamedTuple):
     def legend(self) -> dict[str, Colour]:
         return {name: class_colour(class_id) for class_id, name in enumerate(self.classes)}
 
-    def drawn_on(self, image: Image.Image) -> Image.Image:
+    def draw_on(self, image: Image.Image) -> Image.Image:
         # Ignored pixels are black.
         palette = np.array([*map(class_colour, range(IGNORE_ID)), (0, 0, 0)], np.uint8)
         truth = palette[_decompress(self.truth_png, image.size)]
@@ -106,7 +106,7 @@ class Boxes(NamedTuple):
     colours: Sequence[Colour]
     legend: dict[str, Colour]
 
-    def drawn_on(self, image: Image.Image) -> Image.Image:
+    def draw_on(self, image: Image.Image) -> Image.Image:
         draw = ImageDraw.Draw(image)
         in_pixels = self.corners * (image.width, image.height, image.width, image.height)
         for corners, colour in zip(in_pixels, self.colours, strict=True):
@@ -115,9 +115,9 @@ class Boxes(NamedTuple):
 
 
 def _compress(mask: np.ndarray) -> bytes:
-    return cv2.imencode(".png", resized_mask(mask, _STORED_SIDE, _STORED_SIDE))[1].tobytes()
+    return cv2.imencode(".png", resize_mask(mask, _STORED_SIDE, _STORED_SIDE))[1].tobytes()
 
 
 def _decompress(png: bytes, size: tuple[int, int]) -> np.ndarray:
     mask = np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED))
-    return resized_mask(mask, *size)
+    return resize_mask(mask, *size)

@@ -9,10 +9,10 @@ from posixpath import dirname
 from typing import Literal
 
 from foldproof.data.annotations.boxes import ImageBoxes
-from foldproof.data.annotations.boxes.coco import coco_boxes
+from foldproof.data.annotations.boxes.coco import read_coco_boxes
 from foldproof.data.annotations.boxes.table import BoxConvention, read_box_table
 from foldproof.data.annotations.boxes.voc import read_voc
-from foldproof.data.annotations.boxes.yolo import NAME_FILES, read_names, read_yolo
+from foldproof.data.annotations.boxes.yolo import NAME_FILES, read_class_names, read_yolo
 from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.layouts.annotation_index import (
     AnnotationIndex,
@@ -179,6 +179,11 @@ class BoxesSource(FilesSource):
     def _pair_annotation_files(self, matched: MatchedFiles) -> tuple[dict[str, str], list[str]]:
         """Return each image's own annotation file, and the annotation files without an image."""
         files = Pattern(self.boxes).matches(matched.raw.files)
+        if not files:
+            raise InputError(
+                f"{matched.raw.root}: expected one annotation file for each image at "
+                f"'{self.boxes}', found none there. Keep such files in the raw folder."
+            )
         file_by_image = pair_with_images(
             _drop_kind_folders(matched.images), _drop_kind_folders(files), "boxes", matched.raw
         )
@@ -204,7 +209,7 @@ class BoxesSource(FilesSource):
             files = [SourceFile.in_raw_folder(matched.raw, path) for path in paths]
         if not files:
             return {}, []
-        names, *other_names = [read_names(file.path) for file in files]
+        names, *other_names = [read_class_names(file.path) for file in files]
         if any(other != names for other in other_names):
             raise InputError(
                 f"Expected one list of classes, found different ones in "
@@ -220,7 +225,7 @@ def _read_coco_boxes(files: list[SourceFile], images: dict[str, Match]) -> _BoxA
         # Where files disagree on a category's id, the first one's counts.
         classes = {name: coco_id for coco_id, name in coco.categories.items()} | classes
         for image in coco.images:
-            index.add(file, image.file_name, coco_boxes(image, coco.categories, file.path))
+            index.add(file, image.file_name, read_coco_boxes(image, coco.categories, file.path))
     index.require_any(files)
     return _BoxAnnotations(index.by_image, index.orphans, raw_paths_of(files), classes)
 

@@ -24,9 +24,9 @@ from foldproof.data.readers.ids import (
     normalize_unicode,
     without_suffix,
 )
-from foldproof.data.readers.numbers import number_columns
+from foldproof.data.readers.numbers import parse_number_columns
 from foldproof.data.readers.tables import (
-    ANY,
+    ANY_COLUMN,
     SYNONYMS,
     RequiredColumns,
     Row,
@@ -157,7 +157,7 @@ class TableSource(Source):
             value_names = [column_key(name) for name in self.values if "*" not in name]
             label_names = SYNONYMS["class"] if self.values else ()
             usual_names = ["path", "text", "values", *SYNONYMS["path"], *SYNONYMS["text"]]
-            required[ANY] = [*value_names, *label_names, *usual_names, *SYNONYMS["id"]]
+            required[ANY_COLUMN] = [*value_names, *label_names, *usual_names, *SYNONYMS["id"]]
         return required
 
     def _find_path_column(self, rows: list[Row], finder: _FileFinder) -> str | None:
@@ -247,13 +247,13 @@ def _have_same_structure(a: SourceContents, b: SourceContents) -> bool:
 def _read_values(rows: list[Row], columns: list[str], path: Path) -> Iterable[np.ndarray]:
     """Return a vector of numbers for each row. A single column may hold a whole list."""
     if len(columns) > 1:
-        return number_columns(rows, columns, path, may_lack=True)
+        return parse_number_columns(rows, columns, path, allow_missing=True)
     [column] = columns
     vectors = []
     for row in rows:
         # Each item is parsed as a row of its own, so that an error names the right line.
         items = [Row(row.line, {column: item}) for item in _split_list(row.cells[column])]
-        vectors.append(number_columns(items, columns, path, may_lack=True)[:, 0])
+        vectors.append(parse_number_columns(items, columns, path, allow_missing=True)[:, 0])
     return vectors
 
 

@@ -9,7 +9,7 @@ from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.utils.hashing import hash_file
 
 
-def converted(
+def convert_dataset(
     labels: LabelledSamples, settings: DatasetSettings, raw: Path, folder: Path
 ) -> LabelledSamples:
     """Convert the samples and their annotations, writing any files into `folder`."""

@@ -18,7 +18,7 @@ _IS_SAME = {
 }
 
 
-class Curated(NamedTuple):
+class CuratedFiles(NamedTuple):
     """The path of each curated table, or None if the dataset does not have it."""
 
     aliases: Path | None = None
@@ -27,7 +27,7 @@ class Curated(NamedTuple):
     pairs: Path | None = None
 
     @classmethod
-    def inside(cls, folder: Path) -> Curated:
+    def find(cls, folder: Path) -> CuratedFiles:
         """Find the curated tables in `folder`."""
         # Letter case is ignored: to skip a file called Groups.CSV would cause a silent leak.
         files = {path.name.lower(): path for path in sorted(folder.glob("*"))}

@@ -20,7 +20,7 @@ def id_columns(samples: pd.DataFrame) -> list[str]:
     return [name for name in samples if name.startswith(ID_PREFIX)]
 
 
-def declared_columns(samples: pd.DataFrame) -> list[str]:
+def declared_id_columns(samples: pd.DataFrame) -> list[str]:
     """Return the columns with the ids that the user declared, starting with the first kind."""
     if columns := id_columns(samples):
         return [name for name in columns if name not in (FILE_ID, ORIGINAL_ID)]
@@ -29,7 +29,7 @@ def declared_columns(samples: pd.DataFrame) -> list[str]:
 
 def merge_listed_groups(samples: pd.DataFrame, listed: dict[str, str], path: Path) -> pd.DataFrame:
     """Fill in the first kind of id with the groups `listed` by sample id in groups.csv."""
-    existing = (name for name in declared_columns(samples) if name in samples)
+    existing = (name for name in declared_id_columns(samples) if name in samples)
     column = next(existing, f"{ID_PREFIX}group")
     from_sources = samples.get(column, pd.Series("", samples.index))
     for sample_id, group in from_sources[from_sources != ""].items():

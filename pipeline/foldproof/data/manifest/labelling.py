@@ -14,7 +14,7 @@ from foldproof.data.layouts.roles import FILE_ID, ID_PREFIX
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.manifest.classes import absent_classes
 from foldproof.data.manifest.curated import (
-    Curated,
+    CuratedFiles,
     read_aliases,
     read_exclusions,
     read_groups,
@@ -51,14 +51,14 @@ def read_labels(
 ) -> LabelledSamples:
     """Read all sources, and label their samples with the tables in the folder `curated`."""
     contents, _ = read_sources(settings, raw, curated)
-    return label_entries(settings, contents, raw, Curated.inside(curated), text_order)
+    return label_entries(settings, contents, raw, CuratedFiles.find(curated), text_order)
 
 
 def label_entries(
     settings: DatasetSettings,
     contents: list[SourceContents],
     raw: RawFolder,
-    curated: Curated,
+    curated: CuratedFiles,
     text_order: bool = False,
 ) -> LabelledSamples:
     """Give the sources' entries their classes, groups and exclusions.

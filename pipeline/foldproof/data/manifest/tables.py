@@ -99,7 +99,7 @@ class Manifest:
         return samples
 
     @cached_property
-    def contents(self) -> pd.DataFrame:
+    def class_shares(self) -> pd.DataFrame:
         """A row for each class in each usable sample, with its share of the pixels."""
         samples = self.by_id[self.by_id.unusable == ""]
         total_pixels = (samples.width * samples.height).clip(lower=1)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import pandas as pd
 from PIL import Image
 
-from foldproof.data.inputs import Statistics, StoredArrays, moments
+from foldproof.data.inputs import Statistics, StoredArrays, channel_statistics
 from foldproof.data.modalities.content_file import locate_contents
 from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.problems import DatasetProblem
@@ -164,7 +164,7 @@ class Modality(ABC):
 
     def statistics(self, files: Sequence[RawFile], store: Path) -> Statistics:
         """Return the mean and standard deviation of each channel over these samples."""
-        return moments(map(self.load, files), self.noun)
+        return channel_statistics(map(self.load, files), self.noun)
 
     def resized(self, files: Sequence[RawFile], size: int, store: Path) -> StoredArrays:
         """Return the samples resized to [size, size, channels]."""

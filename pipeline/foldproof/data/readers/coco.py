@@ -31,7 +31,7 @@ class CocoDataset:
     categories: dict[int, str]
 
 
-def read_any_json(path: Path) -> Any:
+def read_user_json(path: Path) -> Any:
     """Parse a JSON file that the user supplied, and raise an `InputError` if it is not JSON."""
     try:
         return json.loads(read_text(path))
@@ -43,7 +43,7 @@ def read_any_json(path: Path) -> Any:
 
 def read_coco(path: Path) -> CocoDataset | None:
     """Read a COCO file. Return None for JSON of another kind, such as captions."""
-    content = read_any_json(path)
+    content = read_user_json(path)
     if not isinstance(content, dict) or not content.keys() >= _SECTIONS:
         return None
     categories: dict[int, str] = {}

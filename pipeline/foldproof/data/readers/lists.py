@@ -39,7 +39,7 @@ class ListContents:
     missing: dict[int, str] = field(default_factory=dict)
     ambiguous: dict[int, str] = field(default_factory=dict)
     # For each of `ids`, what followed it on its line: a label, a mask's path or "".
-    rests: list[str] = field(default_factory=list)
+    remainders: list[str] = field(default_factory=list)
 
 
 class _Reading(NamedTuple):
@@ -57,7 +57,7 @@ def read_list(path: Path, finder: IdFinder, part: str = "") -> ListContents:
             ids = finder.find(reading.name)
             if len(ids) == 1:
                 contents.ids += ids
-                contents.rests.append(reading.remainder)
+                contents.remainders.append(reading.remainder)
                 break
             if ids:
                 contents.ambiguous[line_number] = readings[0].name

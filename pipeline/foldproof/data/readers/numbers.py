@@ -14,7 +14,7 @@ _MISSING_VALUES = {"", "na", "n/a", "nan", "null", "none"}
 _AMBIGUOUS_COMMA = r"-?[1-9]\d{0,2},\d{3}"
 
 
-def number_in(cell: str, place: str) -> float:
+def parse_number(cell: str, place: str) -> float:
     """Parse one finite number, or raise an error that starts with `place`.
 
     A comma is read as a decimal one, so this is only for values that are never in the thousands.
@@ -28,9 +28,9 @@ def number_in(cell: str, place: str) -> float:
     return number
 
 
-def whole_number_in(cell: str, place: str) -> int:
+def parse_whole_number(cell: str, place: str) -> int:
     """Parse a predicted class id, or raise an error that starts with `place`."""
-    number = number_in(cell, place)
+    number = parse_number(cell, place)
     if not number.is_integer():
         raise InputError(
             f"{place}: expected a whole number, found '{cell}'. If these are probabilities, give "
@@ -39,12 +39,12 @@ def whole_number_in(cell: str, place: str) -> int:
     return int(number)
 
 
-def number_columns(
-    rows: Sequence[Row], names: Sequence[str], where: object, may_lack: bool = False
+def parse_number_columns(
+    rows: Sequence[Row], names: Sequence[str], where: object, allow_missing: bool = False
 ) -> np.ndarray:
     """Parse the columns `names` into an array of shape [rows, names].
 
-    With `may_lack`, a missing value becomes NaN, and otherwise it is an error. `where` names the
+    With `allow_missing`, a missing value becomes NaN, and otherwise it is an error. `where` names the
     file in error messages.
     """
     cells = pd.Series([row.cells[name] for row in rows for name in names], dtype=str)
@@ -66,7 +66,7 @@ def number_columns(
             raise error_at_first(has_comma, "a number that can be read in one way only", advice)
     numbers = pd.to_numeric(cells.str.replace(",", ".", regex=False), errors="coerce").astype(float)
     is_invalid = ~np.isfinite(numbers)
-    if may_lack:
+    if allow_missing:
         is_invalid &= ~cells.str.casefold().isin(_MISSING_VALUES)
     if is_invalid.any():
         raise error_at_first(is_invalid, "a number", "Correct the cell.")

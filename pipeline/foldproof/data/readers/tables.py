@@ -28,7 +28,7 @@ _SEPARATOR_SEARCH_LINES = 200
 # For each column that a table must have, the names that its header may give it.
 type RequiredColumns = Mapping[str, Collection[str]]
 # A key of `RequiredColumns`: the header must have one of its names, which is not renamed.
-ANY = "*"
+ANY_COLUMN = "*"
 
 # The usual names for the columns and pattern fields that foldproof knows.
 SYNONYMS = {
@@ -138,7 +138,7 @@ def _resolve_columns(
         key = first_column(possible_names, keys)
         if not key:
             return None
-        if required_key == ANY:
+        if required_key == ANY_COLUMN:
             continue
         # One column cannot stand for two required ones.
         if key in new_key_by_old:

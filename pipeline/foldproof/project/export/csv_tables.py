@@ -48,11 +48,11 @@ def _hide_novel_classes(table: pd.DataFrame, subset: FoldSubset, out: Path) -> p
 
     In the table that is returned, such a sample has an `exported_mask` instead of a `mask`.
     """
-    novel_ids = subset.novel_ids
+    novel_class_ids = subset.novel_class_ids
     new_class_ids = np.arange(_N_MASK_VALUES, dtype=np.uint8)
-    new_class_ids[novel_ids] = subset.label_lookup[novel_ids]
-    contents = subset.manifest.contents
-    shows_novel = table.index.isin(contents.sample_id[contents.class_id.isin(novel_ids)])
+    new_class_ids[novel_class_ids] = subset.label_lookup[novel_class_ids]
+    contents = subset.manifest.class_shares
+    shows_novel = table.index.isin(contents.sample_id[contents.class_id.isin(novel_class_ids)])
     copy_paths = (f"masks/{subset.fold_name}/" + table["mask"]).where(shows_novel, "")
     for sample_id, path in copy_paths[shows_novel].items():
         write_mask(out / path, new_class_ids[subset.mask(sample_id)])

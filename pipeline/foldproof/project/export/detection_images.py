@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from foldproof.data.names import plain_names
+from foldproof.data.names import plain_file_names
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.export.shared import (
     SharedFileWriter,
@@ -31,7 +31,7 @@ def export_images(benchmark: Benchmark, out: Path, format_name: str) -> Iterator
     """Fill <fold>/images/<part>/, and yield each part so that the caller can write its boxes."""
     require_annotation(benchmark, format_name, "boxes")
     modality = benchmark.manifest.modality
-    stems = plain_names(benchmark.manifest.samples.sample_id.tolist())
+    stems = plain_file_names(benchmark.manifest.samples.sample_id.tolist())
     writer = SharedFileWriter()
     with_mask = False
     for fold in benchmark.split.folds:

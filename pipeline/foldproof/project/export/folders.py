@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from foldproof.data.annotations.masks.files import MaskFile
-from foldproof.data.names import ordered_folder_names, plain_names
+from foldproof.data.names import ordered_folder_names, plain_file_names
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import suffix_of
 from foldproof.project.benchmark import Benchmark
@@ -49,7 +49,7 @@ class _FolderExporter:
         annotation = manifest.annotation
         self._benchmark = benchmark
         self._writer = SharedFileWriter()
-        self._stems = plain_names(manifest.samples.sample_id.tolist())
+        self._stems = plain_file_names(manifest.samples.sample_id.tolist())
         self._has_masks = annotation.labels_pixels
         self._has_domain_folders = by_domain or self._has_masks
         # In re-identification each part has other people, so folders cannot keep the class ids.

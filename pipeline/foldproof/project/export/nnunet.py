@@ -13,7 +13,7 @@ from foldproof.data.annotations.masks import IGNORE_ID
 from foldproof.data.annotations.masks.files import MaskFile, is_volume, write_mask
 from foldproof.data.manifest.tables import Manifest
 from foldproof.data.modalities.volume.nifti import read_volume, write_volume
-from foldproof.data.names import plain_names
+from foldproof.data.names import plain_file_names
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.export.shared import (
     SharedFileWriter,
@@ -32,7 +32,7 @@ def write(benchmark: Benchmark, out: Path) -> None:
     refuse_episodes(benchmark, "nnunet")
     require_annotation(benchmark, "nnunet", "masks")
     exporter = _DatasetExporter(benchmark)
-    plain_fold_names = plain_names(list(benchmark.split.folds))
+    plain_fold_names = plain_file_names(list(benchmark.split.folds))
     for number, fold in enumerate(benchmark.split.folds, 1):
         root = out / f"Dataset{number:03}_{benchmark.name}-{plain_fold_names[fold]}"
         exporter.write_cases(fold, root)
@@ -46,7 +46,7 @@ class _DatasetExporter:
         manifest = benchmark.manifest
         self._benchmark = benchmark
         self._writer = SharedFileWriter()
-        self._case_names = plain_names(manifest.samples.sample_id.tolist())
+        self._case_names = plain_file_names(manifest.samples.sample_id.tolist())
         self._suffix = manifest.modality.mask_suffix
         self._channels, self._files_per_case = manifest.modality.channel_files(manifest.members)
         self._labels = _class_labels(manifest)

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 lazy import dvc.api
 
-from foldproof.project.paths import Project, metrics_of
+from foldproof.project.paths import Project, metrics_file
 from foldproof.splits.model import Split
 from foldproof.splits.storage import read_split
 from foldproof.tasks import TASKS
@@ -66,7 +66,7 @@ def load_result(
     folder = project.result(benchmark, name)
     with TemporaryDirectory() as scratch:
         fetch = partial(_fetch, project, revision, Path(scratch))
-        metrics_path = fetch(metrics_of(folder))
+        metrics_path = fetch(metrics_file(folder))
         metrics = read_json(metrics_path)
         if "headline" not in metrics:
             raise InputError(f"{title}: expected scores, found a benchmark with no baseline.")

@@ -8,7 +8,7 @@ from typing import Any
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.freshness import require_current_manifest, require_intact, verify_inputs
 from foldproof.project.history.stored import scoring_choices
-from foldproof.project.paths import BASELINE, Project, metrics_of
+from foldproof.project.paths import BASELINE, Project, metrics_file
 from foldproof.splits.protocols.freeze import list_hashes, read_lists, verified_split
 from foldproof.utils.errors import CheckError, FoldproofError
 from foldproof.utils.files import read_json
@@ -95,7 +95,7 @@ class ProvenanceChain:
 
     def _verify_result(self) -> Iterator[str]:
         provenance = self._provenance
-        path = metrics_of(self._folder)
+        path = metrics_file(self._folder)
         _require_hash(path, provenance["metrics"], hash_file(path))
         for key, name in (("scores", "scores.csv"), ("tables", "tables"), ("plots", "plots")):
             _require_hash(self._folder / name, provenance[key], hash_path(self._folder / name))
@@ -161,7 +161,7 @@ class ProvenanceChain:
         _require_hash(path, self._provenance["split"]["fingerprint"], split.fingerprint)
         findings = project.findings(benchmark.name)
         _require_hash(findings, self._provenance["findings"], hash_file(findings))
-        leaks = ", ".join(benchmark.allowed_leaks()) or "none"
+        leaks = ", ".join(benchmark.require_passed_check()) or "none"
         yield f"{path}  {split.fingerprint}  {protocol.protocol}, allowed leaks: {leaks}"
         for fold in split.folds:
             yield f"{fold}: train_fingerprint {split.train_fingerprint(fold)}"

@@ -18,7 +18,7 @@ from foldproof.tasks.scoring import score_subset
 from foldproof.tasks.subset import FoldSubset, Unit, iter_units
 
 
-def baseline_rows(benchmark: Benchmark, baseline: Baseline) -> tuple[pd.DataFrame, set[str]]:
+def score_baseline(benchmark: Benchmark, baseline: Baseline) -> tuple[pd.DataFrame, set[str]]:
     """Return the scored rows of every fold and seed, and the weights' `train_fingerprint`s."""
     task = benchmark.task
     inputs = baseline.inputs(benchmark.project.store)

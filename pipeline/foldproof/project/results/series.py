@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foldproof.metrics.summary import DIGITS
-from foldproof.reports.lines import line_chart
+from foldproof.reports.step_chart import render_step_chart
 from foldproof.splits.model import Split
 from foldproof.tasks.base import Task, TaskResult
 
@@ -85,5 +85,5 @@ def _add_step_metrics(
     return replace(
         result,
         tables=result.tables | {"steps": table.round(DIGITS).reset_index(names="fold")},
-        plots={**result.plots, "steps": line_chart(table, task.metric)},
+        plots={**result.plots, "steps": render_step_chart(table, task.metric)},
     )

@@ -10,7 +10,7 @@ from foldproof import __version__
 from foldproof.metrics.summary import rounded
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.outputs import result_output
-from foldproof.project.paths import metrics_of
+from foldproof.project.paths import metrics_file
 from foldproof.splits.checks.leaks import not_checked
 from foldproof.splits.model import EXTERNAL, Split
 from foldproof.tasks.base import Task, TaskResult
@@ -41,7 +41,7 @@ def describe_protocol(benchmark: Benchmark) -> dict[str, Any]:
         "version": split.version,
         "protocol": benchmark.settings.split.protocol,
         "fingerprint": split.fingerprint,
-        "allowed_leaks": ";".join(benchmark.allowed_leaks()),
+        "allowed_leaks": ";".join(benchmark.require_passed_check()),
         "not_checked": ";".join(not_checked(manifest)),
         "complete": not manifest.info.shortfalls,
         "samples_per_fold": {part: round(mean_counts[part]) for part in ("train", "val", "test")},
@@ -89,7 +89,7 @@ def write_result(
         _write_tables_or_plots(new_folder / "tables", result.tables)
         _write_tables_or_plots(new_folder / "plots", result.plots)
         metrics = rounded({**header, **result.metrics})
-        write_json(metrics_of(new_folder), metrics)
+        write_json(metrics_file(new_folder), metrics)
         write_json(new_folder / "provenance.json", _provenance(benchmark, new_folder, origin))
         benchmark.write_report(new_folder / "report.html", result, header)
         return metrics
@@ -113,7 +113,7 @@ def _provenance(benchmark: Benchmark, folder: Path, origin: Mapping[str, Any]) -
     manifest_file = benchmark.project.manifest(benchmark.settings.dataset) / "manifest.json"
     return {
         "foldproof": __version__,
-        "metrics": hash_file(metrics_of(folder)),
+        "metrics": hash_file(metrics_file(folder)),
         "scores": hash_file(folder / "scores.csv"),
         "tables": hash_folder(folder / "tables"),
         "plots": hash_folder(folder / "plots"),
@@ -127,7 +127,7 @@ def _provenance(benchmark: Benchmark, folder: Path, origin: Mapping[str, Any]) -
     }
 
 
-def summary(task: Task, metrics: Mapping[str, Any]) -> str:
+def format_summary(task: Task, metrics: Mapping[str, Any]) -> str:
     """Return the text that the terminal shows for a result: its headline, and indented details."""
     if "headline" not in metrics:
         return (

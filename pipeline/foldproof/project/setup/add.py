@@ -6,20 +6,20 @@ from pathlib import Path
 
 from foldproof.data.layouts.base import SourceContents
 from foldproof.data.layouts.walk import RawFolder, walk
-from foldproof.data.manifest.curated import Curated
+from foldproof.data.manifest.curated import CuratedFiles
 from foldproof.data.manifest.labelling import enforce_class_sets, label_entries, read_sources
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.single_labels import require_single_labels
 from foldproof.data.modalities import DEFAULT_MODALITY
 from foldproof.data.recipes import curated_files, load_recipe
 from foldproof.data.recipes.overrides import apply_overrides
+from foldproof.project.legacy_class_order import has_text_order
 from foldproof.project.outputs import require_free_outputs
 from foldproof.project.params import Params, require_plain_name
 from foldproof.project.paths import Project
 from foldproof.project.setup import TEMPLATES, Yaml
 from foldproof.project.setup.init import update_pipeline
 from foldproof.project.setup.raw import place_raw
-from foldproof.project.stored_order import has_text_order
 from foldproof.reports.summary import describe_labels
 from foldproof.tasks import TASKS, tasks_for
 from foldproof.utils.errors import InputError
@@ -102,7 +102,7 @@ def add_dataset(
             print(f"note: the recipe was not used, since {name} exists. It needs a new name.")
     try:
         text_order = has_text_order(project, name)
-        labels = label_entries(settings, sources, raw, Curated.inside(curated), text_order)
+        labels = label_entries(settings, sources, raw, CuratedFiles.find(curated), text_order)
         print(describe_labels(labels))
         enforce_class_sets(labels, settings.class_sets, curated)
         require_single_labels(labels, settings)

@@ -1,5 +1,6 @@
 """`foldproof init`: add to a folder whatever a project needs, and overwrite nothing."""
 
+import json
 import subprocess
 import sys
 from itertools import product
@@ -106,7 +107,11 @@ def _protect_outputs(stages: Yaml, template_stages: Yaml, private: bool) -> bool
                 required_flags["cache"] = True
             new_flags = dict(flags) | required_flags
             if new_flags != dict(flags):
-                outputs[index] = {path: new_flags}
+                # Parsed from one line, so that it is written as one line, as in the template.
+                written = ", ".join(
+                    f"{key}: {json.dumps(value)}" for key, value in new_flags.items()
+                )
+                outputs[index] = {path: parse_yaml(f"{{{written}}}", "dvc.yaml")}
                 changed = True
     return changed
 

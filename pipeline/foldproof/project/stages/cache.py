@@ -14,7 +14,7 @@ from foldproof.utils.text import format_count
 def run(project: Project, name: str) -> None:
     benchmark = Benchmark(project, name)
     benchmark.print_split(benchmark.split)
-    benchmark.allowed_leaks()  # raises unless the split has passed its check
+    benchmark.require_passed_check()  # raises unless the split has passed its check
     with stage_output(project, "cache", name) as folder:
         _write_caches(benchmark, folder)
 

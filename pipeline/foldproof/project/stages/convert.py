@@ -2,13 +2,13 @@
 
 from foldproof import __version__
 from foldproof.data.layouts.walk import walk
-from foldproof.data.manifest.convert import converted
+from foldproof.data.manifest.convert import convert_dataset
 from foldproof.data.manifest.labelling import enforce_class_sets, read_labels
 from foldproof.data.manifest.single_labels import require_single_labels
+from foldproof.project.legacy_class_order import has_text_order
 from foldproof.project.outputs import stage_output
 from foldproof.project.params import Params
 from foldproof.project.paths import Project
-from foldproof.project.stored_order import has_text_order
 from foldproof.reports.summary import describe_labels
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
@@ -36,7 +36,7 @@ def run(project: Project, name: str) -> None:
     enforce_class_sets(labels, settings.class_sets, curated)
     require_single_labels(labels, settings)
     with stage_output(project, "convert", name) as folder:
-        labels = converted(labels, settings, raw.root, folder)
+        labels = convert_dataset(labels, settings, raw.root, folder)
         labels.write(folder)
     print(describe_labels(labels))
     for line in labels.annotation.describe_conversion(labels, project.masks(name)):

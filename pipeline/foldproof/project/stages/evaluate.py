@@ -7,13 +7,13 @@ import pandas as pd
 from foldproof.baselines.settings import BackboneSettings
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.outputs import remove_result
-from foldproof.project.paths import BASELINE, Project, metrics_of
+from foldproof.project.paths import BASELINE, Project, metrics_file
 from foldproof.project.results.series import aggregate
-from foldproof.project.results.writing import describe_protocol, summary, write_result
+from foldproof.project.results.writing import describe_protocol, format_summary, write_result
 from foldproof.tasks.base import ROW_KEYS, TaskResult
 from foldproof.tasks.scoring import require_perfect_truth_score
 from foldproof.utils.hashing import hash_folder
-lazy from foldproof.project.results.baseline import baseline_rows
+lazy from foldproof.project.results.baseline import score_baseline
 
 
 def run(project: Project, name: str) -> None:
@@ -32,13 +32,13 @@ def run(project: Project, name: str) -> None:
     if baseline is None:
         scores = _empty_scores()
     else:
-        rows, train_fingerprints = baseline_rows(benchmark, baseline)
+        rows, train_fingerprints = score_baseline(benchmark, baseline)
         scores = aggregate(benchmark.task, split, rows)
         if baseline.settings.weights:
             protocol["kept_weights"] = {"train_fingerprints": ";".join(sorted(train_fingerprints))}
     metrics = write_result(benchmark, folder, protocol, scores, _baseline_provenance(benchmark))
-    print(summary(benchmark.task, metrics))
-    print(f"Wrote {metrics_of(folder)} and {folder / 'report.html'}.")
+    print(format_summary(benchmark.task, metrics))
+    print(f"Wrote {metrics_file(folder)} and {folder / 'report.html'}.")
 
 
 def _empty_scores() -> TaskResult:

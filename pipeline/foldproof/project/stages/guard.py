@@ -56,7 +56,7 @@ def _lock(project: Project, name: str) -> Iterator[None]:
 def _remove_partial_files(project: Project, name: str) -> None:
     """Remove the files that a killed run has left half-written."""
     name = safe_name(name)
-    details = project.details(name)
+    details = project.benchmark_results(name)
     folders = (project.splits(name), details, project.manifest(name))
     leftovers = [path for folder in folders for path in folder.glob(f".*.[0-9]*{PARTIAL_SUFFIX}")]
     leftovers += details.parent.glob(f".{name}.json.*{PARTIAL_SUFFIX}")

@@ -53,7 +53,7 @@ def _train_fold(
         seen=_hashes_of_seen_samples(benchmark, fold),
     )
     # In an incremental protocol, a fold goes on from the weights of the one before it.
-    previous_fold = benchmark.split.folds[fold].role.get("after")
+    previous_fold = benchmark.split.folds[fold].previous_fold
     runs = {}
     for seed in baseline.settings.seeds:
         initial_weights = None

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from foldproof.data.manifest.classes import NO_CLASS
-from foldproof.data.manifest.groups import declared_columns, id_columns
+from foldproof.data.manifest.groups import declared_id_columns, id_columns
 from foldproof.data.manifest.tables import Manifest, truncate_domains
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.readers.ids import normalize_unicode
@@ -89,7 +89,7 @@ def _rejected_yet_joined(manifest: Manifest) -> list[str]:
 def _group_id_problems(manifest: Manifest) -> Iterator[DatasetProblem]:
     """Yield the problems with the ids of patients, videos and other declared groups."""
     samples = manifest.members
-    has_id = samples[declared_columns(samples)] != ""
+    has_id = samples[declared_id_columns(samples)] != ""
     # An id is missing only if its source has others. A source may have no ids at all, and the
     # verdict says so. Without a `source` column, the empty `err` puts all samples in one source.
     sources = samples.get("source", samples.err)

@@ -43,7 +43,7 @@ def _check_classes(manifest: Manifest, fold: Fold, episodes: Episodes) -> Iterat
         yield Problem("test-class-in-training", f"{', '.join(sorted(shared))} is a base class too")
     # Training may use an image with a test class only if those pixels can be relabelled.
     if episodes.novel_pixels == "drop" or not manifest.annotation.labels_pixels:
-        contents = manifest.contents
+        contents = manifest.class_shares
         with_novel_class = set(contents.sample_id[contents.class_name.isin(novel)])
         yield Problem(
             "test-class-in-training",
@@ -67,7 +67,7 @@ def _faulty_samples(
     Raise IndexError, KeyError or ValueError if an episode cannot be read against the part's `ids`.
     """
     group_of = manifest.by_id.group.to_dict()
-    contents = manifest.contents
+    contents = manifest.class_shares
     floor = episodes.floors["support"]
     is_large = (contents.share >= floor["share"]) & (contents.pixels >= floor["pixels"])
     shown = _id_class_pairs(contents)

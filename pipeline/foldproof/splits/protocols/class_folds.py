@@ -157,7 +157,7 @@ class ClassFolds(Protocol):
         earlier = [fold.episodes for fold in pool.earlier_folds(name) if fold.episodes]
         if any(episodes.novel_classes != set(novel) for episodes in earlier):
             pool = replace(pool, lineage=())
-        contents = pool.manifest.contents
+        contents = pool.manifest.class_shares
         ids = pool.samples.index
         with_novel_class = ids[ids.isin(contents.sample_id[contents.class_name.isin(novel)])]
         test = with_novel_class if self.test == "classes" else hold_out_test_part(pool, self.test)
@@ -214,7 +214,7 @@ class ClassFolds(Protocol):
         """
         scarce = {}
         for number, name in enumerate(classes):
-            possible_shots = candidates.most_shots(number)
+            possible_shots = candidates.max_shots_for(number)
             if possible_shots < shots:
                 n_images = max(0, possible_shots + 1)
                 scarce[name] = f"has {n_images} of the {shots + 1} images that it needs"
@@ -270,7 +270,7 @@ def _match_class_names(folds: dict[str, list[str]], classes: list[str]) -> dict[
 
 def _stratify_by_main_class(pool: SamplePool, classes: list[str]) -> SamplePool:
     """Return the pool with each image's class set to the one of `classes` that fills most of it."""
-    contents = pool.manifest.contents
+    contents = pool.manifest.class_shares
     contents = contents[contents.class_name.isin(classes)].sort_values(["pixels", "class_id"])
     largest = contents.drop_duplicates("sample_id", keep="last").set_index("sample_id")
     main_classes = pool.samples.sample_id.map(largest.class_name).fillna("")
@@ -279,7 +279,7 @@ def _stratify_by_main_class(pool: SamplePool, classes: list[str]) -> SamplePool:
 
 def _listed_pairs(pool: SamplePool, lines: list[str]) -> list[str]:
     """Return the `pair_names` that `lines` allow. A line with no class allows all of its image."""
-    contents = pool.manifest.contents
+    contents = pool.manifest.class_shares
     pairs = pair_names(contents)
     return sorted(pairs[pairs.isin(lines) | (contents.sample_id + " ").isin(lines)])
 

@@ -55,7 +55,7 @@ def _read_list_file(
         raise _bad_lines_error(path, listed.ambiguous, "several samples")
     if file.part != PAIRS:
         return listed.ids
-    class_ids = (str(int(text)) if text.isdecimal() else "" for text in listed.rests)
+    class_ids = (str(int(text)) if text.isdecimal() else "" for text in listed.remainders)
     return [f"{id_} {class_id}" for id_, class_id in zip(listed.ids, class_ids, strict=True)]
 
 

@@ -44,7 +44,7 @@ def pfenet(request: EpisodeRequest, rng: RandomState) -> Iterator[Episode]:
     for query in cycle(sorted(set().union(*candidates.queries))):
         shown = [number for number, samples in enumerate(samples_by_class) if query in samples]
         target_class = shown[rng.randint(len(shown))]
-        if episode := candidates.around(rng, query, [target_class], request.shots):
+        if episode := candidates.draw_supports(rng, query, [target_class], request.shots):
             yield episode
 
 
@@ -58,7 +58,9 @@ def hsnet(request: EpisodeRequest, rng: RandomState) -> Iterator[Episode]:
         (query, number) for number, queries in enumerate(candidates.queries) for query in queries
     ]
     for query, target_class in cycle(sorted(pairs)):
-        one_shots = [candidates.around(rng, query, [target_class], 1) for _ in range(request.shots)]
+        one_shots = [
+            candidates.draw_supports(rng, query, [target_class], 1) for _ in range(request.shots)
+        ]
         supports = [episode.supports[0][0] for episode in one_shots if episode]
         yield Episode([target_class], query, [supports])
 

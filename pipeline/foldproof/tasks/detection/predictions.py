@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foldproof.data.annotations.boxes import CORNERS, corners_of
+from foldproof.data.annotations.boxes import CORNERS, to_corners
 from foldproof.data.annotations.boxes.coco import bbox_corners
 from foldproof.data.annotations.boxes.table import BOX_SYNONYMS
-from foldproof.data.annotations.boxes.yolo import yolo_lines
-from foldproof.data.readers.coco import read_any_json
-from foldproof.data.readers.numbers import number_columns
+from foldproof.data.annotations.boxes.yolo import read_yolo_lines
+from foldproof.data.readers.coco import read_user_json
+from foldproof.data.readers.numbers import parse_number_columns
 from foldproof.data.readers.tables import Row, read_table
 from foldproof.tasks.labels import parse_label
 from foldproof.tasks.predictions.base import PredictionFormat
@@ -51,7 +51,7 @@ class BoxFiles(PredictionFormat):
     def read(self, path: Path, key: str) -> Iterable[UnmatchedPrediction] | None:
         match path.suffix.lower():
             case ".json":
-                is_coco_results = isinstance(read_any_json(path), list)
+                is_coco_results = isinstance(read_user_json(path), list)
                 return self._read_coco(path) if is_coco_results else None
             case ".csv" | ".tsv":
                 return self.from_rows(read_table(path, {"id": KEY_COLUMNS}), str(path))
@@ -84,7 +84,7 @@ class BoxFiles(PredictionFormat):
         box_rows = [row for row in rows if any(row.cells[name] for name in box_columns)]
         table = PredictionTable(box_rows, self.classes, where)
         labels = table.labels(self._choose_class_column(table, class_columns)) if box_rows else []
-        numbers = number_columns(box_rows, numeric_columns, where).tolist()
+        numbers = parse_number_columns(box_rows, numeric_columns, where).tolist()
         for row, corners_and_score, label in zip(box_rows, numbers, labels, strict=True):
             class_name = parse_label(label, self.classes, f"{where}, line {row.line}")
             class_id = self.manifest.class_ids[str(class_name)]
@@ -122,7 +122,7 @@ class BoxFiles(PredictionFormat):
         category_ids = self.manifest.info.category_ids or ()
         class_of_category = {category: class_id for class_id, category in enumerate(category_ids)}
         by_image_id = defaultdict(list)
-        for result in read_any_json(path):
+        for result in read_user_json(path):
             corners = bbox_corners(result, path)
             has_known_category = str(result.get("category_id")) in map(str, class_of_category)
             if not has_known_category or "score" not in result:
@@ -186,12 +186,12 @@ def _require_one_box_per_row(header: list[str], corner_columns: list[str], where
 
 def _read_yolo(path: Path) -> _NormalisedDetections:
     detections = _NormalisedDetections()
-    for where, class_id, numbers in yolo_lines(path):
+    for where, class_id, numbers in read_yolo_lines(path):
         if len(numbers) != 5:
             raise InputError(
                 f"{where}: expected a class, 4 numbers and a confidence, found {len(numbers)} "
                 "numbers after the class. Save the detections with their confidences."
             )
         *centre_and_size, confidence = numbers
-        detections.append([*corners_of("centre", *centre_and_size), confidence, class_id])
+        detections.append([*to_corners("centre", *centre_and_size), confidence, class_id])
     return detections

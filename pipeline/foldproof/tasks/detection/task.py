@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from foldproof.data.annotations.boxes import CORNERS
-from foldproof.data.annotations.overlays import ANSWER, TRUTH, Boxes
+from foldproof.data.annotations.overlays import PREDICTION_COLOUR, TRUTH_COLOUR, Boxes
 from foldproof.data.manifest.tables import Manifest
 from foldproof.metrics.detection import OBJECT_SIZES, average_precision_function, match_boxes
 from foldproof.metrics.summary import DIGITS, standard_error_over_seeds
@@ -261,8 +261,10 @@ def _box_overlay(objects: np.ndarray, detections: np.ndarray, width: int, height
     """Return the true boxes and the confident detections, for the report to draw."""
     confident = detections[detections[:, _SCORE] >= _MIN_SHOWN_SCORE]
     corners = np.vstack([objects[:, :4], confident[:, :4]]) / [width, height, width, height]
-    colours = [TRUTH] * len(objects) + [ANSWER] * len(confident)
-    return Boxes(corners, colours, {"truth": TRUTH, f"score ≥ {_MIN_SHOWN_SCORE}": ANSWER})
+    colours = [TRUTH_COLOUR] * len(objects) + [PREDICTION_COLOUR] * len(confident)
+    return Boxes(
+        corners, colours, {"truth": TRUTH_COLOUR, f"score ≥ {_MIN_SHOWN_SCORE}": PREDICTION_COLOUR}
+    )
 
 
 def _in_coco_order(rows: pd.DataFrame) -> pd.DataFrame:

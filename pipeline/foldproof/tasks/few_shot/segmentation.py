@@ -9,7 +9,7 @@ from pydantic import Field
 
 from foldproof.baselines.settings import EpisodeDecoderSettings, MaskPrototypeSettings
 from foldproof.data.annotations.masks import IGNORE_ID
-from foldproof.data.annotations.masks.files import MaskFile, resized_mask
+from foldproof.data.annotations.masks.files import MaskFile, resize_mask
 from foldproof.metrics.few_shot import foreground_background_iou, mean_iou
 from foldproof.metrics.overlap import PIXEL_COUNTS, overlap
 from foldproof.metrics.summary import DIGITS
@@ -130,5 +130,5 @@ def _read_class_mask(
     labels[IGNORE_ID] = void_label
     class_ids = file.read()
     if isinstance(resolution, int):
-        class_ids = resized_mask(class_ids, resolution, resolution)
+        class_ids = resize_mask(class_ids, resolution, resolution)
     return labels[class_ids]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from foldproof.data.names import name_key
-from foldproof.data.readers.numbers import number_in, whole_number_in
+from foldproof.data.readers.numbers import parse_number, parse_whole_number
 from foldproof.data.readers.tables import SYNONYMS, Row, column_key
 from foldproof.tasks.predictions.keys import UnmatchedPrediction
 from foldproof.utils.errors import InputError
@@ -46,7 +46,7 @@ def identify_row(row: Row, where: str) -> UnmatchedPrediction:
         key=_unescape(cells["id"]),
         prediction=None,
         fold=_unescape(cells.get("fold", "")) or None,
-        seed=whole_number_in(cells.get("seed") or "0", f"{where}, line {line}"),
+        seed=parse_whole_number(cells.get("seed") or "0", f"{where}, line {line}"),
         train_fingerprint=cells.get("train_fingerprint") or None,
     )
 
@@ -80,7 +80,7 @@ class PredictionTable:
         if not self._holds_ids(column, set(cells)):
             return list(cells)
         return [
-            whole_number_in(cell, f"{self.where}, line {row.line}")
+            parse_whole_number(cell, f"{self.where}, line {row.line}")
             for cell, row in zip(cells, self.rows, strict=True)
         ]
 
@@ -117,7 +117,7 @@ class PredictionTable:
         """
         return [
             {
-                name: number_in(cells[column], f"{self.where}, line {line}")
+                name: parse_number(cells[column], f"{self.where}, line {line}")
                 for name, column in score_columns.items()
                 if cells[column]
             }

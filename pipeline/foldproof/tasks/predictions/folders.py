@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from foldproof.data.layouts.walk import walk
-from foldproof.data.readers.coco import read_any_json
+from foldproof.data.readers.coco import read_user_json
 from foldproof.data.readers.ids import without_suffix
 from foldproof.tasks.predictions.base import PredictionFormat
 from foldproof.tasks.predictions.keys import PredictionKeys, UnmatchedPrediction
@@ -82,6 +82,6 @@ def _read_stamp(folder: Path) -> dict[str, Any]:
     """Return the stamp that lies directly in `folder`, or an empty one."""
     for name in _STAMP_FILES:
         if (folder / name).is_file():
-            content = read_any_json(folder / name)
+            content = read_user_json(folder / name)
             return content if isinstance(content, dict) else {}
     return {}

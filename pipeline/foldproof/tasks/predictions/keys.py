@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from foldproof.data.names import plain_names
+from foldproof.data.names import plain_file_names
 from foldproof.data.readers.ids import IdFinder, without_suffix
 from foldproof.tasks.predictions.stamped import Predictions
 from foldproof.tasks.subset import FoldSubset, Unit, iter_units
@@ -106,7 +106,9 @@ class PredictionKeys:
 
     @cached_property
     def _id_of_exported_name(self) -> dict[str, str]:
-        return {name: id_ for id_, name in plain_names(self._samples.sample_id.tolist()).items()}
+        return {
+            name: id_ for id_, name in plain_file_names(self._samples.sample_id.tolist()).items()
+        }
 
 
 def _combine_fingerprints(fingerprints: set[str | None], expected: str) -> str | None:

@@ -37,12 +37,12 @@ class ImageBoxes(NamedTuple):
     cells: Mapping[str, str] = {}
 
 
-def corners_of(
+def to_corners(
     form: str, a: float, b: float, c: float, d: float
 ) -> tuple[float, float, float, float]:
     """Convert a box's four numbers in the form "xyxy", "xywh" or "centre" to its corners.
 
-    >>> corners_of("centre", 5, 5, 4, 2)
+    >>> to_corners("centre", 5, 5, 4, 2)
     (3.0, 4.0, 7.0, 6.0)
     """
     if form == "centre":

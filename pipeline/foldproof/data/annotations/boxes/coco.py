@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from foldproof.data.annotations.boxes import ImageBoxes, RawBox, corners_of
+from foldproof.data.annotations.boxes import ImageBoxes, RawBox, to_corners
 from foldproof.data.readers.coco import CocoImage
 from foldproof.utils.errors import InputError
 
 
-def coco_boxes(image: CocoImage, names: Mapping[int, str], path: Path) -> ImageBoxes:
+def read_coco_boxes(image: CocoImage, names: Mapping[int, str], path: Path) -> ImageBoxes:
     """Return the boxes of an image in the file `path`. `names` gives entry category's name."""
     boxes = [
         RawBox(
@@ -28,7 +28,7 @@ def coco_boxes(image: CocoImage, names: Mapping[int, str], path: Path) -> ImageB
 def bbox_corners(entry: Any, path: Path) -> tuple[float, float, float, float]:
     """Return the corners of a JSON object's `bbox`, or raise an error unless it is 4 numbers."""
     try:
-        corners = corners_of("xywh", *map(float, entry["bbox"]))
+        corners = to_corners("xywh", *map(float, entry["bbox"]))
     except KeyError, TypeError, ValueError:
         corners = (math.nan,) * 4
     if not all(map(math.isfinite, corners)):

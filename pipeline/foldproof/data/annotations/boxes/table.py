@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import field_validator
 
-from foldproof.data.annotations.boxes import ImageBoxes, RawBox, corners_of
-from foldproof.data.readers.numbers import number_columns
+from foldproof.data.annotations.boxes import ImageBoxes, RawBox, to_corners
+from foldproof.data.readers.numbers import parse_number_columns
 from foldproof.data.readers.tables import SYNONYMS, column_key, read_table
 from foldproof.utils.errors import InputError
 from foldproof.utils.settings import Settings
@@ -91,7 +91,7 @@ def read_box_table(path: Path, convention: BoxConvention | None) -> dict[str, Im
         for row in reversed(rows)
     }
     box_rows = [row for row in rows if any(row.cells[name] for name in coordinates)]
-    values = number_columns(box_rows, list(coordinates), path)
+    values = parse_number_columns(box_rows, list(coordinates), path)
     _require_plausible_units(values, convention.units, path)
     for (line, cells), numbers in zip(box_rows, values, strict=True):
         if not cells["class"] or not cells["path"]:
@@ -99,7 +99,7 @@ def read_box_table(path: Path, convention: BoxConvention | None) -> dict[str, Im
                 f"{path}, line {line}: expected an image and a class for each box, found an empty "
                 "cell. Fill it in."
             )
-        corners = corners_of(convention.form, *numbers.tolist())
+        corners = to_corners(convention.form, *numbers.tolist())
         images[cells["path"]].boxes.append(RawBox(cells["class"], corners))
     return images
 

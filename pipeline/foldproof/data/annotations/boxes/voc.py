@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from foldproof.data.annotations.boxes import ImageBoxes, RawBox
-from foldproof.data.readers.numbers import number_in
+from foldproof.data.readers.numbers import parse_number
 from foldproof.utils.errors import InputError
 
 
@@ -22,7 +22,7 @@ def read_voc(path: Path) -> ImageBoxes:
             "or narrow the source's `boxes`."
         )
     width, height = (
-        int(number_in(root.findtext(f"size/{side}") or "0", f"{path}, <{side}>"))
+        int(parse_number(root.findtext(f"size/{side}") or "0", f"{path}, <{side}>"))
         for side in ("width", "height")
     )
     # Only direct children: a person's <part>s have boxes too, but are not objects.
@@ -32,7 +32,7 @@ def read_voc(path: Path) -> ImageBoxes:
 
 def _read_object(element: ElementTree.Element, path: Path) -> RawBox:
     left, top, right, bottom = (
-        number_in(element.findtext(f"bndbox/{tag}", ""), f"{path}, <{tag}>")
+        parse_number(element.findtext(f"bndbox/{tag}", ""), f"{path}, <{tag}>")
         for tag in ("xmin", "ymin", "xmax", "ymax")
     )
     name = element.findtext("name", "").strip()

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from foldproof.data.annotations.boxes import ImageBoxes, RawBox, corners_of
-from foldproof.data.readers.numbers import number_in
+from foldproof.data.annotations.boxes import ImageBoxes, RawBox, to_corners
+from foldproof.data.readers.numbers import parse_number
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 from foldproof.utils.yaml_files import read_yaml
@@ -27,7 +27,7 @@ class YoloLine(NamedTuple):
     values: list[float]
 
 
-def read_names(path: Path) -> dict[int, str]:
+def read_class_names(path: Path) -> dict[int, str]:
     """Return the name of each class id, from a YAML file or from a text with one name a line."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         return dict(enumerate(line.strip() for line in read_text(path).strip().split("\n")))
@@ -48,12 +48,12 @@ def read_names(path: Path) -> dict[int, str]:
     )
 
 
-def yolo_lines(path: Path) -> Iterator[YoloLine]:
+def read_yolo_lines(path: Path) -> Iterator[YoloLine]:
     """Yield the numbers on each line that is not blank."""
     for line_number, line in enumerate(read_text(path).split("\n"), 1):
         if words := line.split():
             location = f"{path}, line {line_number}"
-            class_id, *values = (number_in(word, location) for word in words)
+            class_id, *values = (parse_number(word, location) for word in words)
             if not class_id.is_integer() or not 0 <= class_id < _MAX_CLASSES:
                 raise InputError(
                     f"{location}: expected a class number, found {class_id}. Correct it."
@@ -64,7 +64,7 @@ def yolo_lines(path: Path) -> Iterator[YoloLine]:
 def read_yolo(path: Path, names: Mapping[int, str]) -> ImageBoxes:
     """Return the boxes in one image's file. A polygon gives the box that encloses it."""
     boxes = []
-    for location, class_id, values in yolo_lines(path):
+    for location, class_id, values in read_yolo_lines(path):
         is_box = len(values) == 4
         is_polygon = len(values) > 4 and len(values) % 2 == 0 and max(values) < _POLYGON_LIMIT
         if not is_box and not is_polygon:
@@ -78,7 +78,7 @@ def read_yolo(path: Path, names: Mapping[int, str]) -> ImageBoxes:
                 f"found {class_id}. Add its name to the list of classes."
             )
         if is_box:
-            corners = corners_of("centre", *values)
+            corners = to_corners("centre", *values)
         else:
             xs, ys = values[0::2], values[1::2]
             corners = (min(xs), min(ys), max(xs), max(ys))

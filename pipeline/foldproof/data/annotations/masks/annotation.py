@@ -77,7 +77,7 @@ class MaskAnnotation(Annotation):
         return _areas(manifest)
 
     def counted_rows(self, manifest: Manifest) -> pd.DataFrame:
-        return manifest.contents
+        return manifest.class_shares
 
     def object_classes(self, manifest: Manifest) -> list[str]:
         return [name for name in manifest.class_ids if name_key(name) != "background"]

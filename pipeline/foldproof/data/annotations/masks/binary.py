@@ -53,7 +53,7 @@ class _Levels(NamedTuple):
         return len(self.counts) - 1
 
 
-def binarised(annotation: RawMask) -> BinaryMask:
+def binarise(annotation: RawMask) -> BinaryMask:
     """Find a mask's labels, and threshold it halfway between black and the brightest of them."""
     pixels = _to_uint8(annotation.as_seen())
     values = np.ascontiguousarray(pixels.max(axis=2) if pixels.ndim == 3 else pixels)

@@ -8,11 +8,11 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from foldproof.data.annotations.masks import IGNORE_ID
-from foldproof.data.annotations.masks.binary import binarised, looks_inverted
+from foldproof.data.annotations.masks.binary import binarise, looks_inverted
 from foldproof.data.annotations.masks.files import hash_mask, is_volume, write_mask
 from foldproof.data.annotations.masks.mask_values import DecodedMask, MaskDecoding
 from foldproof.data.annotations.masks.raw_mask import RawMask, read_raw_mask
-from foldproof.data.annotations.masks.shapes import Shapes, painted
+from foldproof.data.annotations.masks.shapes import Shapes, paint_shapes
 from foldproof.data.modalities.image.decode import Orientation, read_orientation
 from foldproof.data.modalities.volume.nifti import Volume, read_volume, write_volume
 from foldproof.utils.errors import InputError, UnreadableError
@@ -119,7 +119,7 @@ def _decode_image_mask(raw: Path, job: MaskJob, data: bytes) -> DecodedMask:
     """Return the class ids of a two-dimensional mask, as they lie on the upright image."""
     if job.inputs.shapes:
         image_size = read_orientation(raw / job.image_path).stored_size
-        raw_mask = RawMask(painted(job.inputs.shapes, image_size))
+        raw_mask = RawMask(paint_shapes(job.inputs.shapes, image_size))
     else:
         raw_mask = read_raw_mask(data, job.annotation_path)
     decoded = job.decoding.decode(raw_mask)
@@ -135,7 +135,7 @@ def _apply_extra_masks(ids: np.ndarray, raw: Path, job: MaskJob) -> tuple[np.nda
         data = (raw / path).read_bytes()
         shas.append(hash_bytes(data))
         extra_mask = read_raw_mask(data, path)
-        is_marked = _fit_to_image(binarised(extra_mask).foreground, extra_mask, raw, job)
+        is_marked = _fit_to_image(binarise(extra_mask).foreground, extra_mask, raw, job)
         if is_marked.shape != ids.shape:
             raise _MismatchError(WRONG_SIZE)
         ids = np.where(is_marked == marks_ignored, np.uint8(IGNORE_ID), ids)

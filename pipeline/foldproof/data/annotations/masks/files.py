@@ -79,12 +79,12 @@ def mask_names(sample_ids: Sequence[str], suffix: str = ".png") -> list[str]:
     return names
 
 
-def resized_mask(ids: np.ndarray, width: int, height: int) -> np.ndarray:
+def resize_mask(ids: np.ndarray, width: int, height: int) -> np.ndarray:
     """Resize by the nearest pixel centre. OpenCV's plain mode would shift it by half a pixel."""
     return cv2.resize(ids, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def one_class(labels: np.ndarray, number: int) -> np.ndarray:
+def select_class(labels: np.ndarray, number: int) -> np.ndarray:
     """Return a mask that is 1 on one class, 0 elsewhere, and keeps `IGNORE_ID`.
 
     `number` counts a part's classes from 0. `labels` counts them from 1, after the background.

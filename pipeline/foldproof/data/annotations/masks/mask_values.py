@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldproof.data.annotations.masks import IGNORE_ID, IGNORE_NAME
-from foldproof.data.annotations.masks.binary import WHITE, BinaryMask, binarised
+from foldproof.data.annotations.masks.binary import WHITE, BinaryMask, binarise
 from foldproof.data.annotations.masks.raw_mask import RawMask, count_values, pack_colours
 from foldproof.data.names import name_key
 from foldproof.utils.errors import InputError
@@ -92,7 +92,7 @@ class MaskDecoding:
     def decode(self, mask: RawMask) -> DecodedMask:
         """Return each pixel's class id. A value without a class gets `IGNORE_ID`."""
         if self.is_binary:
-            foreground, labels = _binarise_exact(mask) if mask.is_exact else binarised(mask)
+            foreground, labels = _binarise_exact(mask) if mask.is_exact else binarise(mask)
             if self.name == "inverted":
                 foreground = ~foreground
             return DecodedMask(foreground.astype(np.uint8), labels, unmapped=[])

@@ -24,7 +24,7 @@ class Shapes(NamedTuple):
     objects: list[tuple[int, Any]]
 
 
-def painted(shapes: Shapes, image_size: tuple[int, int]) -> np.ndarray:
+def paint_shapes(shapes: Shapes, image_size: tuple[int, int]) -> np.ndarray:
     """Return each pixel's value, as [height, width]. Of overlapping objects, the smaller wins."""
     width, height = shapes.size or image_size
     if not 0 < width * height <= MAX_PIXELS or width < 0:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from foldproof.data.inputs import Colours, Pixels, Statistics, StoredArrays
+from foldproof.data.inputs import ColourSummaries, Pixels, Statistics, StoredArrays
 from foldproof.data.modalities.base import Modality, ProfileTable
 from foldproof.data.modalities.image.decode import read_orientation
 from foldproof.data.problems import DatasetProblem
@@ -76,7 +76,7 @@ class ImageModality(Modality):
         return {"size": np.array([sample.height, sample.width])}
 
     def statistics(self, files: Sequence[RawFile], store: Path) -> Statistics:
-        colours = Colours(store)
+        colours = ColourSummaries(store)
         colours.prepare(files)
         return colours.statistics([file.sha for file in files])
 

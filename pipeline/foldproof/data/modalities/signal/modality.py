@@ -16,7 +16,7 @@ from foldproof.data.modalities.signal.recordings import read_recording
 from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import ARRAY_SUFFIXES, SOUND_SUFFIXES
-from foldproof.data.readers.numbers import number_in
+from foldproof.data.readers.numbers import parse_number
 from foldproof.data.readers.tables import column_key
 from foldproof.utils.arrays import from_bytes, to_bytes
 from foldproof.utils.errors import InputError, UnreadableError
@@ -145,7 +145,7 @@ def _stated_rate(sample: SampleInput) -> float | None:
     """Return the rate that the sample's source states, if it states one."""
     if not sample.rate:
         return None
-    rate = number_in(sample.rate, f"The rate of {sample.path}")
+    rate = parse_number(sample.rate, f"The rate of {sample.path}")
     if rate <= 0:
         raise InputError(f"{sample.path}: expected a rate above 0, found {rate:g}. Correct it.")
     return rate

@@ -17,8 +17,8 @@ from foldproof.data.modalities.signal.timestamps import (
     align_channels,
     read_seconds,
 )
-from foldproof.data.readers.numbers import number_columns
-from foldproof.data.readers.tables import ANY, Row, column_key, read_table
+from foldproof.data.readers.numbers import parse_number_columns
+from foldproof.data.readers.tables import ANY_COLUMN, Row, column_key, read_table
 from foldproof.utils.errors import InputError, UnreadableError
 from foldproof.utils.files import read_text
 
@@ -45,7 +45,7 @@ def read_recording_table(path: Path, wanted: list[str] | None, rate: float | Non
             f"{path}: expected channels alone, found the column `{label_columns[0]}`, which would "
             "give the class away. List the channels in the dataset's `signal.channels`."
         )
-    values = number_columns(rows, channels, path, may_lack=True)
+    values = parse_number_columns(rows, channels, path, allow_missing=True)
     if time_column is None:
         return Recording(values, channels)
     seconds = read_seconds(rows, time_column, path, rate)
@@ -80,7 +80,7 @@ def _read_rows(path: Path) -> list[Row]:
         candidates, key=lambda names: (any(map(TIME_COLUMN.fullmatch, names)), len(set(names)))
     )
     # `read_table` finds that line again by its longest name.
-    return read_table(path, {ANY: [max(header, key=len, default="")]})
+    return read_table(path, {ANY_COLUMN: [max(header, key=len, default="")]})
 
 
 def _split_long_table(
@@ -88,7 +88,7 @@ def _split_long_table(
 ) -> dict[str, pd.Series]:
     """Return each channel's values, indexed by seconds."""
     channels = [column_key(row.cells["channel"]) for row in rows]
-    values = number_columns(rows, ["value"], path, may_lack=True)[:, 0]
+    values = parse_number_columns(rows, ["value"], path, allow_missing=True)[:, 0]
     seconds = read_seconds(rows, time_column, path, rate)
     table = pd.DataFrame({"channel": channels, "value": values}, index=seconds)
     return {name: channel_rows.value for name, channel_rows in table.groupby("channel")}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foldproof.data.modalities.signal import MAX_VALUES, TOO_LONG, Recording
-from foldproof.data.readers.numbers import number_columns
+from foldproof.data.readers.numbers import parse_number_columns
 from foldproof.data.readers.tables import Row
 from foldproof.utils.errors import InputError, UnreadableError
 
@@ -26,7 +26,7 @@ _MAX_GAP_STEPS = 10
 def read_seconds(rows: list[Row], column: str, path: Path, rate: float | None) -> np.ndarray:
     """Return each row's seconds since the earliest row. The column holds numbers or ISO dates."""
     if NUMBER.fullmatch(rows[0].cells[column]):
-        times = number_columns(rows, [column], path)[:, 0]
+        times = parse_number_columns(rows, [column], path)[:, 0]
         return (times - times.min()) / _UNITS_PER_SECOND[_infer_unit(times, column, path, rate)]
     cells = pd.Series([row.cells[column] for row in rows])
     dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")

@@ -27,7 +27,7 @@ class _Line(NamedTuple):
     points: list[str]
 
 
-def line_chart(table: pd.DataFrame, metric: str) -> str:
+def render_step_chart(table: pd.DataFrame, metric: str) -> str:
     """Return the chart of `table`, which has a row for each step and a column for each domain.
 
     Step n trains on the domain of column n, whose line is dashed until then.
