@@ -36,12 +36,13 @@ Every layout takes these keys:"""
 SPLIT = """\
 `benchmarks.<name>.split` must name a `protocol`.
 [Choose and version a split](../guides/choose-a-split.md) says which one suits your data.
-Every protocol takes these keys:"""
+Every protocol takes these keys, such as `split.protocol` and `split.version`:"""
 
 BASELINE = """\
 `benchmarks.<name>.baseline` names a `model`; the default is the task's first one below.
 `model: none` stops the pipeline at the checked split. See
-[Train a baseline](../guides/train-a-baseline.md). Every other model takes these keys:"""
+[Train a baseline](../guides/train-a-baseline.md). Every other model takes these keys,
+beside `baseline.model`:"""
 
 
 def blocks() -> Iterator[str]:

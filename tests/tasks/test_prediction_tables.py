@@ -32,11 +32,17 @@ def accuracy(benchmark, predictions, **options):
 
 
 def test_where_two_columns_could_be_the_prediction_the_user_is_asked(work, pets, table):
+    # The truth, with one label that the user has corrected.
+    corrected = table.assign(label=["dog", *table.label[1:]])
     one_hot = pd.get_dummies(table.label, dtype=int).assign(sample_id=table.sample_id)
     scores = {f"score_{name}": float(name == "cat") for name in CLASSES}
     for ambiguous in (
         table.assign(output="cat"),
         table.assign(antwort=0),
+        corrected.assign(logit_0=2.0, logit_1=0.5, logit_2=-1.0),
+        corrected.assign(output=[None, *["cat"] * 23]),
+        corrected.rename(columns={"label": "real"}).assign(probability=0.3),
+        pd.get_dummies(corrected.label, dtype=int).assign(sample_id=table.sample_id, **scores),
         table.assign(probability=0.3),
         table.assign(label="dog", second_model="cat"),
         table.rename(columns={"label": "y_true"}),
@@ -51,6 +57,8 @@ def test_where_two_columns_could_be_the_prediction_the_user_is_asked(work, pets,
     assert accuracy(pets, one_hot.assign(**scores), column="score_{class}") == third
     assert accuracy(pets, table.rename(columns={"label": "truth"}).assign(output="cat")) == third
     path = work.root / "p.csv"
+    by_id = corrected.assign(z0=2.0, z1=0.5, z2=-1.0)
+    assert accuracy(pets, by_id, column="z{class}") == third
     table.assign(output="cat").to_csv(path)
     assert "0.3333" in work.command("score", "set", path, "--column", "output")
     assert "Did you mean" in work.command("score", "set", path, "--column", "outpt", status=2)

@@ -41,14 +41,17 @@ def main() -> None:
     # A manifest is millions of small objects, which the collector would keep walking.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])
-    # This spares the interpreter a last collection, without which torch's extensions report leaks.
+    # Skipping the final collection saves time, but makes torch's extensions report memory leaks.
     if "torch" not in sys.modules:
         gc.freeze()
     sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Run a command and return its status: 0 fine, 1 a leak or a failed check, 2 bad input."""
+    """Run a command and return its exit status.
+
+    0 is success, 1 a leak or a failed check, 2 bad input or no resources, and 130 an interruption.
+    """
     options = build_parser().parse_args(arguments)
     if options.command not in _COMMANDS_WITHOUT_PANDAS:
         # Looking ids up is many times slower in the Arrow strings that pandas would choose.

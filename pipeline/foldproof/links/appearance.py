@@ -8,8 +8,9 @@ _LAYOUT_SIDE = 8
 _N_COMPONENTS = 40
 # Three bits for each of red, green and blue.
 _N_BINS = 512
+_N_TINT_QUANTILES = 5
 # How many of the raw features describe the layout, the histogram and the tint.
-_BLOCK_WIDTHS = (3 * _LAYOUT_SIDE**2, _N_BINS, 10)
+_BLOCK_WIDTHS = (3 * _LAYOUT_SIDE**2, _N_BINS, 2 * _N_TINT_QUANTILES)
 _CHUNK_SIZE = 256
 # Larger steps between consecutive frames may be cuts.
 _ORDINARY_STEP_QUANTILE = 0.9
@@ -48,8 +49,8 @@ def _raw_features(colour: np.ndarray) -> np.ndarray:
     histogram = np.array([np.bincount(row, minlength=_N_BINS) for row in bins], dtype=np.float32)
 
     # Tint: five quantiles of red / green and of blue / green. The offset steadies dark pixels.
-    lifted = channels + np.float32(8)
-    ratios = np.sort(lifted[::2] / lifted[1])
+    red, green, blue = channels + np.float32(8)
+    ratios = np.sort(np.stack([red / green, blue / green]))
     quantiles = ratios[..., (np.arange(1, 10, 2) * COLOUR_SIDE**2) // 10]
     return np.hstack([layout, np.sqrt(histogram / COLOUR_SIDE**2), *np.log(quantiles)])
 
@@ -57,8 +58,8 @@ def _raw_features(colour: np.ndarray) -> np.ndarray:
 def suppress_motion(features: np.ndarray) -> np.ndarray:
     """Shrink the directions in which consecutive frames differ, leaving what marks their video."""
     steps = np.diff(features, axis=0).astype(np.float64)
-    lengths = np.square(steps).sum(axis=1)
-    ordinary = steps[lengths <= np.quantile(lengths, _ORDINARY_STEP_QUANTILE)]
+    squared_lengths = np.square(steps).sum(axis=1)
+    ordinary = steps[squared_lengths <= np.quantile(squared_lengths, _ORDINARY_STEP_QUANTILE)]
     variances, directions = np.linalg.eigh(ordinary.T @ ordinary / len(ordinary))
     return features @ directions / np.sqrt(variances + variances.mean() + 1e-9)
 

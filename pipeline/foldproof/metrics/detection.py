@@ -33,7 +33,7 @@ class _Detection(NamedTuple):
 def match_boxes(
     truths: Sequence[np.ndarray], predictions: Sequence[np.ndarray], max_detections: int
 ) -> list[dict[str, str]]:
-    """Match each image's predicted boxes to its objects, and return the text for each of `OBJECT_SIZES`.
+    """Match each image's predicted boxes to its objects, and return the matches by object size.
 
     A row of a truth starts with x_min, y_min, x_max, y_max, class id, area, and whether it is a
     crowd; with a negative area it is ignored. A row of a prediction is corners, score and class id.

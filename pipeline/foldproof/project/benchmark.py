@@ -159,12 +159,18 @@ class Benchmark:
         findings = last_check.get("findings", [])
         leak_codes = {finding["code"] for finding in findings if finding["severity"] != "warning"}
         not_passed = CheckError(
-            f"{path}: expected a passed check of {self.split.version}, found a failed or an "
-            "older one. Run `dvc repro`."
+            f"{path}: expected a passed check of {self.split.version}, found an older one. "
+            "Run `dvc repro`."
         )
         is_same_split = last_check.get("fingerprint") == self.split.fingerprint
-        if not is_same_split or leak_codes - set(self.settings.split.allow):
+        if not is_same_split:
             raise not_passed
+        if failures := sorted(leak_codes - set(self.settings.split.allow)):
+            raise CheckError(
+                f"{path}: expected a passed check of {self.split.version}, found a failed one "
+                f"({', '.join(failures)}). Set the next `split.version` to draw around a leak, and "
+                "run `dvc repro`."
+            )
 
         def require_no_new_leak() -> None:
             # A newer manifest may have links that show a leak in the same split.

@@ -129,8 +129,8 @@ def _label_changes(project: Project, dataset: str, manifest: Manifest) -> Iterat
     """Read the labels again, and describe how they and the settings differ from the manifest."""
     settings = Params(project.params).dataset(dataset)
     curated = project.curated(dataset)
-    text_order = is_in_text_order(manifest.classes.canonical_name.tolist())
-    labels = read_labels(settings, walk(project.raw(dataset)), curated, text_order)
+    sort_as_text = is_in_text_order(manifest.classes.canonical_name.tolist())
+    labels = read_labels(settings, walk(project.raw(dataset)), curated, sort_as_text)
     enforce_class_sets(labels, settings.class_sets, curated)
     stored = _by_recording(manifest, settings)
     columns = [*_LABEL_COLUMNS, "annotation"] if "annotation" in stored else _LABEL_COLUMNS

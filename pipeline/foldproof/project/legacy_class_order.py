@@ -19,7 +19,7 @@ _RELEASES_WITH_TEXT_ORDER = ("0.1.0", "0.2.0")
 
 def is_in_text_order(classes: Sequence[str]) -> bool:
     """Return whether the classes are sorted as text, where sorting them as numbers would differ."""
-    return list(classes) == sorted_classes(classes, text_order=True) != sorted_classes(classes)
+    return list(classes) == sorted_classes(classes, sort_as_text=True) != sorted_classes(classes)
 
 
 def has_text_order(project: Project, dataset: str) -> bool:
@@ -39,5 +39,5 @@ def has_text_order(project: Project, dataset: str) -> bool:
         if split.get("foldproof") in _RELEASES_WITH_TEXT_ORDER:
             column = SAMPLE_FIELDS.index("class")
             classes = {record[column] for record in split["samples"].values()} - {""}
-            return not classes or is_in_text_order(sorted_classes(classes, text_order=True))
+            return not classes or is_in_text_order(sorted_classes(classes, sort_as_text=True))
     return False

@@ -63,8 +63,8 @@ class BenchmarkSettings(Settings):
     @model_validator(mode="after")
     def _require_protocol_for_task(self) -> Self:
         task = TASKS[self.task]
-        if task.unit != self.split.unit:
-            special_unit = min({task.unit, self.split.unit} - {"sample"})
+        if task.scored_unit != self.split.scored_unit:
+            special_unit = min({task.scored_unit, self.split.scored_unit} - {"sample"})
             raise ValueError(
                 f"expected {_SETTINGS_FOR_UNIT[special_unit]} to go together, "
                 f"found {self.split.protocol} with {self.task}. Change one of the two."

@@ -62,7 +62,7 @@ def render_card(
 
 def _class_counts(manifest: Manifest, samples: pd.DataFrame) -> pd.DataFrame:
     """Count the samples that show each class (the rows) in each domain (the columns)."""
-    if manifest.annotation.has_one_class:
+    if manifest.annotation.one_class_per_sample:
         labelled = samples[(samples.err == "") & (samples.class_id != NO_CLASS)]
     else:
         labelled = manifest.class_shares.join(samples.domain_id, on="sample_id")

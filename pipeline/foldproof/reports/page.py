@@ -158,7 +158,7 @@ def _count_tables(placed: pd.DataFrame, manifest: Manifest) -> dict[str, Table]:
     An image counts once for each class in its mask, and each box counts for its own class.
     """
     class_rows = placed
-    if not manifest.annotation.has_one_class:
+    if not manifest.annotation.one_class_per_sample:
         objects = manifest.annotation.counted_rows(manifest)
         class_names = objects.class_id.map(manifest.classes.canonical_name)
         class_rows = objects.assign(class_name=class_names).merge(placed[["sample_id", "part"]])

@@ -15,7 +15,7 @@ _TOP = 40
 _BOTTOM = 290
 _STEP_MARGIN = 30
 _N_TICKS = 6
-# The colours of overlays are too bright for thin lines on white.
+# The class colours are darkened to this share, for thin lines on white.
 _BRIGHTNESS = 0.8
 
 
@@ -32,7 +32,7 @@ def render_step_chart(table: pd.DataFrame, metric: str) -> str:
 
     Step n trains on the domain of column n, whose line is dashed until then.
     """
-    # The y axis spans whole tenths, and at least one.
+    # Round the limits outward to multiples of 0.1, and keep them at least 0.1 apart.
     low = np.floor(10 * min(table.min().min(), 0.9)) / 10
     high = max(np.ceil(10 * table.max().max()) / 10, low + 0.1)
     step_xs = np.linspace(_LEFT + _STEP_MARGIN, _RIGHT - _STEP_MARGIN, len(table)).round(1)

@@ -77,8 +77,8 @@ class Task(ABC):
     """The kinds of annotation that the task can use. A dataset must have one of them."""
     modality: ClassVar[str | None] = None
     """The modality that a dataset must have, or None if any will do."""
-    unit: ClassVar[str] = "sample"
-    """What gets a row: "sample", "query" or "episode". It must be the protocol's `unit` too."""
+    scored_unit: ClassVar[str] = "sample"
+    """What gets a row: "sample", "query" or "episode". The protocol must score the same."""
     scoring_settings: ClassVar[type[Settings]] = NoScoringSettings
     """The keys of the benchmark's `scoring` section. Their values are in `self.scoring`."""
     prediction_format: ClassVar[type[PredictionFormat]] = PredictionFormat

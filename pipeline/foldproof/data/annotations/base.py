@@ -26,7 +26,7 @@ class LabelSources(NamedTuple):
     # The class name for the `name_key` of each alias.
     aliases: Mapping[str, str]
     # Whether to sort numbers as text, as projects stored by release 0.2.0 do.
-    text_order: bool
+    sort_as_text: bool
 
     @property
     def declared_classes(self) -> list[str]:
@@ -53,7 +53,7 @@ class Annotation(ABC):
     # The reasons for which `convert` may exclude a sample.
     exclusion_reasons: ClassVar[tuple[str, ...]] = ()
     # Whether each sample has exactly one class.
-    has_one_class: ClassVar[bool] = False
+    one_class_per_sample: ClassVar[bool] = False
     # Whether it gives each pixel a class, so that one class can be hidden in a sample.
     labels_pixels: ClassVar[bool] = False
     # Whether each class is also a group, as a person is. Domains then share groups and need not

@@ -13,16 +13,20 @@ NO_CLASS_REASON = "no class"
 
 
 class ClassAnnotation(Annotation):
-    """Each sample's label becomes its `class_id`. An unlabelled sample is excluded."""
+    """Each sample's label becomes its `class_id`. An unlabelled sample is excluded.
+
+    Re-identification extends this class and sets `classes_are_groups`. There a sample without a
+    class is a distractor, which stays in the gallery.
+    """
 
     name = "classes"
     export_columns = ("class_id", "class_name")
-    has_one_class = True
+    one_class_per_sample = True
 
     def assign_classes(self, labels: LabelledSamples, sources: LabelSources) -> LabelledSamples:
         samples = labels.samples.drop(columns=["annotation", "annotation_data"])
         samples["class_id"], classes = number_classes(
-            samples.label, sources.settings.classes, sources.aliases, sources.text_order
+            samples.label, sources.settings.classes, sources.aliases, sources.sort_as_text
         )
         # A dataset without any labels can still be audited.
         if len(classes) and not self.classes_are_groups:

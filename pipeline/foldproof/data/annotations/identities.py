@@ -41,7 +41,7 @@ class IdentityAnnotation(ClassAnnotation):
         samples.loc[people == "", id_columns(samples)] = ""
         # Nobody gives scores by the position of a person, so the order need not be by value.
         return super().assign_classes(
-            replace(labels, samples=samples), sources._replace(text_order=True)
+            replace(labels, samples=samples), sources._replace(sort_as_text=True)
         )
 
     def fingerprints(self, samples: pd.DataFrame) -> pd.Series | str:

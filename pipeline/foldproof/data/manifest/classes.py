@@ -12,14 +12,14 @@ from foldproof.utils.text import format_list
 NO_CLASS = -1
 
 
-def sorted_classes(names: Collection[str], text_order: bool = False) -> list[str]:
+def sorted_classes(names: Collection[str], sort_as_text: bool = False) -> list[str]:
     """Sort class names, by value if all are whole numbers, so that class "10" gets the id 10.
 
     >>> sorted_classes(["10", "2", "1"]), sorted_classes(["b10", "B2"])
     (['1', '2', '10'], ['b10', 'B2'])
     """
     as_text = sorted(names, key=name_key)
-    if text_order or not all(re.fullmatch(r"-?\d{1,18}(\.0+)?", name) for name in names):
+    if sort_as_text or not all(re.fullmatch(r"-?\d{1,18}(\.0+)?", name) for name in names):
         return as_text
     return sorted(as_text, key=float)
 
@@ -28,7 +28,7 @@ def number_classes(
     labels: pd.Series,
     declared: Sequence[str] | None,
     aliases: Mapping[str, str],
-    text_order: bool = False,
+    sort_as_text: bool = False,
 ) -> tuple[pd.Series, pd.DataFrame]:
     """Return each label's class id, and the table of classes. An empty label has no class.
 
@@ -39,7 +39,7 @@ def number_classes(
     class_name_of = {spelling: aliases.get(name_key(spelling), spelling) for spelling in spellings}
     if declared is None:
         usual = usual_spellings(labels[labels != ""].map(class_name_of))
-        declared = sorted_classes(set(usual.values()), text_order)
+        declared = sorted_classes(set(usual.values()), sort_as_text)
     id_of_key = {name_key(name): class_id for class_id, name in enumerate(declared)}
     if len(id_of_key) < len(declared):
         raise InputError(

@@ -47,11 +47,11 @@ def read_sources(
 
 
 def read_labels(
-    settings: DatasetSettings, raw: RawFolder, curated: Path, text_order: bool = False
+    settings: DatasetSettings, raw: RawFolder, curated: Path, sort_as_text: bool = False
 ) -> LabelledSamples:
     """Read all sources, and label their samples with the tables in the folder `curated`."""
     contents, _ = read_sources(settings, raw, curated)
-    return label_entries(settings, contents, raw, CuratedFiles.find(curated), text_order)
+    return label_entries(settings, contents, raw, CuratedFiles.find(curated), sort_as_text)
 
 
 def label_entries(
@@ -59,11 +59,11 @@ def label_entries(
     contents: list[SourceContents],
     raw: RawFolder,
     curated: CuratedFiles,
-    text_order: bool = False,
+    sort_as_text: bool = False,
 ) -> LabelledSamples:
     """Give the sources' entries their classes, groups and exclusions.
 
-    `text_order` numbers the classes as a project stored by release 0.2.0 does.
+    `sort_as_text` numbers the classes as a project stored by release 0.2.0 does.
     """
     samples = tabulate_entries(settings, contents, raw).assign(excluded="")
     finder = IdFinder(zip(samples.index, samples.rel_path, strict=True))
@@ -76,7 +76,7 @@ def label_entries(
 
     labels = LabelledSamples(samples, pd.DataFrame(), info)
     labels = labels.annotation.assign_classes(
-        labels, LabelSources(settings, contents, aliases, text_order)
+        labels, LabelSources(settings, contents, aliases, sort_as_text)
     )
     samples = labels.samples.drop(columns="label")
 

@@ -21,7 +21,7 @@ _OTHER_SEPARATORS = (",", "+", "&", "/", " ")
 def require_single_labels(labels: LabelledSamples, settings: DatasetSettings) -> None:
     """Raise an error if the labels do not look like classes. Declared classes are believed."""
     annotation = labels.annotation
-    if not annotation.has_one_class or annotation.classes_are_groups or settings.classes:
+    if not annotation.one_class_per_sample or annotation.classes_are_groups or settings.classes:
         return
     counts = labels.samples.class_id.map(labels.classes.canonical_name).value_counts().sort_index()
     if _are_measurements(counts):

@@ -44,8 +44,8 @@ def parse_number_columns(
 ) -> np.ndarray:
     """Parse the columns `names` into an array of shape [rows, names].
 
-    With `allow_missing`, a missing value becomes NaN, and otherwise it is an error. `where` names the
-    file in error messages.
+    With `allow_missing`, a missing value becomes NaN, and otherwise it is an error. `where` names
+    the file in error messages.
     """
     cells = pd.Series([row.cells[name] for row in rows for name in names], dtype=str)
 

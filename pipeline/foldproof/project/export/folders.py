@@ -27,7 +27,7 @@ from foldproof.utils.text import format_list, safe_name
 def write(benchmark: Benchmark, out: Path, by_domain: bool = False) -> None:
     refuse_episodes(benchmark, "folders")
     annotation = benchmark.manifest.annotation
-    if not (annotation.labels_pixels or annotation.has_one_class):
+    if not (annotation.labels_pixels or annotation.one_class_per_sample):
         raise InputError(
             f"--format folders: expected classes or masks, found {annotation.name}. "
             "Use coco or yolo."
@@ -53,7 +53,9 @@ class _FolderExporter:
         self._has_masks = annotation.labels_pixels
         self._has_domain_folders = by_domain or self._has_masks
         # In re-identification each part has other people, so folders cannot keep the class ids.
-        self._parts_share_classes = annotation.has_one_class and not annotation.classes_are_groups
+        self._parts_share_classes = (
+            annotation.one_class_per_sample and not annotation.classes_are_groups
+        )
         classes = list(manifest.class_ids)
         if self._parts_share_classes and not by_domain:
             folder_names = ordered_folder_names(classes)

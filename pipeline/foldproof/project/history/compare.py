@@ -50,7 +50,7 @@ class Comparison:
     first: StoredResult
     second: StoredResult
     differences: list[str]
-    # None if they have no scored sample in common.
+    # None if they have no scored sample in common, or are of different tasks or parts.
     change: PairedDifference | None
     verdict: str
 
@@ -68,6 +68,7 @@ def compare(
 ) -> list[Comparison]:
     """Load the results that `revisions` and `names` select, and compare each with the first."""
     for name in (benchmark, *names):
+        # A result on the validation part is stored as "<name>.val".
         require_plain_name(name.removesuffix(".val"))
     requests = _select_results(revisions, names)
     first, *others = (load_result(project, benchmark, *request) for request in requests)
@@ -98,7 +99,8 @@ def stale_notes(project: Project, benchmark: str, comparisons: Sequence[Comparis
 def paired_difference(first: StoredResult, second: StoredResult) -> PairedDifference | None:
     """Score both results on the samples that they share, and bootstrap the difference.
 
-    A sample is shared if it has the same id and the same bytes. Return None if there is none.
+    A sample is shared if it has the same id and the same bytes. Return None if there is none,
+    or if the results are of different tasks or parts.
     """
     if first.provenance["task"] != second.provenance["task"] or first.part != second.part:
         return None
@@ -185,7 +187,8 @@ def _verdict_sentences(
         f"{format_count(change.n_groups, 'group')}. They trained on {first.training_size:,} and "
         f"{second.training_size:,} samples a fold."
     )
-    if first.leaks < second.leaks or second.leaks < first.leaks:
+    one_has_extra_leaks = first.leaks < second.leaks or second.leaks < first.leaks
+    if one_has_extra_leaks:
         yield _describe_leak(first, second, change)
 
 

@@ -101,8 +101,8 @@ def add_dataset(
         if recipe:
             print(f"note: the recipe was not used, since {name} exists. It needs a new name.")
     try:
-        text_order = has_text_order(project, name)
-        labels = label_entries(settings, sources, raw, CuratedFiles.find(curated), text_order)
+        sort_as_text = has_text_order(project, name)
+        labels = label_entries(settings, sources, raw, CuratedFiles.find(curated), sort_as_text)
         print(describe_labels(labels))
         enforce_class_sets(labels, settings.class_sets, curated)
         require_single_labels(labels, settings)

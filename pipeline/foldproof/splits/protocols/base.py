@@ -19,7 +19,7 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.settings import Names, Settings
 from foldproof.utils.text import format_count, format_list, suggest_name
 
-# The share of a fold's source samples that may be withheld for being tied to held-out ones.
+# The share of the samples left for training and validation that may be withheld as twins.
 _MAX_WITHHELD_SHARE = 0.2
 # A group of up to this size is never too large, however small the dataset is.
 _SMALL_GROUP_SIZE = 10
@@ -31,7 +31,7 @@ class Protocol(Settings):
     """A benchmark's `split` section, which says how the samples are divided into folds."""
 
     # What is scored on its folds: a "sample", an "episode" or a "query".
-    unit: ClassVar[str] = "sample"
+    scored_unit: ClassVar[str] = "sample"
 
     # The order and the defaults of every protocol's fields are hashed into fingerprints.
     version: str = "v1"
@@ -93,7 +93,7 @@ class Protocol(Settings):
 
     @property
     def max_group_share(self) -> float:
-        """Return how much of the data links may join before the parts stop resembling it."""
+        """Return the largest share of the samples that one discovered group may hold."""
         return 0.5
 
     def domains(self, manifest: Manifest) -> pd.Series:
@@ -122,6 +122,7 @@ class Protocol(Settings):
         `store` helps to recognise those that were re-encoded. `listed` comes from `read_lists`.
         """
         samples = manifest.by_id.assign(domain=self.domains(manifest))
+        # A unit is the set of samples that must stay in one part.
         samples["unit"] = samples[_UNIT_COLUMNS[self.group_by]]
         unusable = samples.unusable[samples.unusable != ""].to_dict()
         samples = samples[samples.unusable == ""]
@@ -138,9 +139,9 @@ class Protocol(Settings):
             # If a fresh draw fails too, its own error says why.
             self._draw_usable_folds(replace(pool, lineage=()))
             raise InputError(
-                f"Expected to keep the samples of {lineage[-1].version} on their sides, since only "
-                "the data has changed, found that today's groups cross those sides too often, or "
-                "that too many of its samples are gone. "
+                f"Expected to keep the samples of {lineage[-1].version} in their parts, since only "
+                "the data has changed, found that too many of today's groups span several parts, "
+                "or that too many of its samples are gone. "
                 "Change `split.seed` to draw afresh, and train again."
             ) from None
 

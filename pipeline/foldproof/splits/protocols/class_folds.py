@@ -36,7 +36,7 @@ class ClassFolds(Protocol):
     Validation episodes are of those base classes, in groups that are held out of training.
     """
 
-    unit: ClassVar[str] = "episode"
+    scored_unit: ClassVar[str] = "episode"
 
     protocol: Literal["class-folds"] = "class-folds"
     """For few-shot tasks: each fold trains on its base classes, and tests on the other classes in
@@ -88,8 +88,8 @@ class ClassFolds(Protocol):
     """The share of the queries that do not show the episode's class. It needs `ways: 1`."""
 
     scarce_classes: Literal["error", "omit"] = "error"
-    """What happens to a test class that has no more groups than shots. `error` stops the run, and
-    `omit` leaves the class out and names it in every result."""
+    """What happens to a test class that is in fewer than `shots` + 1 groups. `error` stops the run,
+    and `omit` leaves the class out and names it in every result."""
 
     sampler: Literal["uniform", "pfenet", "hsnet"] = "uniform"
     """How test episodes are drawn. `uniform` asks for every class equally often. `pfenet` takes the
@@ -278,7 +278,10 @@ def _stratify_by_main_class(pool: SamplePool, classes: list[str]) -> SamplePool:
 
 
 def _listed_pairs(pool: SamplePool, lines: list[str]) -> list[str]:
-    """Return the `pair_names` that `lines` allow. A line with no class allows all of its image."""
+    """Return the `pair_names` that `lines` allow. A line with no class allows all of its image.
+
+    A pair is "<sample id> <class id>", and a line with no class ends in that space.
+    """
     contents = pool.manifest.class_shares
     pairs = pair_names(contents)
     return sorted(pairs[pairs.isin(lines) | (contents.sample_id + " ").isin(lines)])

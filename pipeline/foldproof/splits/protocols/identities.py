@@ -47,7 +47,7 @@ class Identities(Protocol):
     queries are the test people as c1 saw them, and its gallery comes from all cameras.
     """
 
-    unit: ClassVar[str] = "query"
+    scored_unit: ClassVar[str] = "query"
 
     protocol: Literal["identities"] = "identities"
     """For re-identification: divides whole people between the parts, alike for every fold. Unless

@@ -20,7 +20,7 @@ EPISODE_KEYS = [*ROW_KEYS, "episode_id", "shots", "episode_seed"]
 class EpisodicTask(Task):
     """A task whose units are episodes. Each number of shots is scored apart."""
 
-    unit = "episode"
+    scored_unit = "episode"
     text_columns = ("episode_id", "class_name", "actual", "predicted")
     allowed_ways: ClassVar[range]
     """How many classes an episode may have."""

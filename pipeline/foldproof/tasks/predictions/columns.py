@@ -110,6 +110,22 @@ class PredictionTable:
         columns = {name: column_key(pattern.replace(_CLASS_FIELD, name)) for name in self.classes}
         return {name: column for name, column in columns.items() if column in self.header}
 
+    def require_score_columns(self, pattern: str) -> dict[str, str]:
+        """Return the columns of the user's pattern, filled with class names or else with ids."""
+        by_id = {
+            name: column_key(pattern.replace(_CLASS_FIELD, str(class_id)))
+            for class_id, name in enumerate(self.classes)
+        }
+        if columns := self.score_columns(pattern):
+            return columns
+        if set(by_id.values()) <= set(self.header):
+            return by_id
+        expected = (pattern.replace(_CLASS_FIELD, name) for name in self.classes)
+        raise InputError(
+            f"{self.where}: expected the columns {format_list(expected)}, or one for each class id "
+            f"from 0, found {format_list(self.header, 12)}. Correct the pattern."
+        )
+
     def scores(self, score_columns: dict[str, str]) -> list[dict[str, float]]:
         """Return each row's scores by class.
 
@@ -165,10 +181,7 @@ def read_predicted_classes(
     `column` is the column or the pattern of score columns that the user named, if any.
     """
     if column and _CLASS_FIELD in column:
-        score_columns = table.score_columns(column)
-        if not score_columns:
-            raise table.ambiguity_error(table.header)
-        return table.scores(score_columns)
+        return table.scores(table.require_score_columns(column))
     if column:
         return table.labels(table.require_column(column))
 
@@ -180,7 +193,7 @@ def read_predicted_classes(
         score_columns = table.score_columns(pattern)
         if len(score_columns) > 1:
             others = [name for name in non_truth_columns if name not in score_columns.values()]
-            return _read_unambiguous_scores(table, score_columns, others, is_truth)
+            return _read_unambiguous_scores(table, score_columns, others)
     return table.labels(_choose_label_column(table, data_columns, non_truth_columns))
 
 
@@ -188,16 +201,13 @@ def _read_unambiguous_scores(
     table: PredictionTable,
     score_columns: dict[str, str],
     other_columns: list[str],
-    is_truth: TruthTest,
 ) -> list[dict[str, float]]:
     """Return each row's scores, unless one of `other_columns` could be the real prediction."""
     scores = table.scores(score_columns)
-    top_classes = [max(row, key=row.__getitem__, default="") for row in scores]
+    # One-hot columns are as often the truth as a prediction.
     is_one_hot = all(value in (0, 1) for row in scores for value in row.values())
-    if other_columns and is_one_hot and is_truth(top_classes):
-        raise table.ambiguity_error(
-            [*score_columns.values(), *other_columns], ", of which the first are the truth"
-        )
+    if other_columns and is_one_hot:
+        raise table.ambiguity_error([*score_columns.values(), *other_columns])
 
     def agrees_with_scores(classes: list[str]) -> bool:
         return all(
@@ -219,7 +229,7 @@ def _choose_label_column(
     """Return the one column that holds the predicted class.
 
     A name such as `predicted` decides. Failing that, a name such as `label`, or else cells that
-    are class names, decide only if no other column could be the prediction.
+    are class names, decide only if every other column is bookkeeping or the ground truth.
     """
     named = [name for name in data_columns if is_named_as_prediction(name)]
     if len(named) > 1:
@@ -235,15 +245,12 @@ def _choose_label_column(
     if not candidates:
         candidates = [name for name in non_truth_columns if table.holds_names(name)]
     if len(candidates) != 1:
-        raise table.ambiguity_error(candidates or table.header)
+        raise table.ambiguity_error(candidates or data_columns)
 
     [column] = candidates
-    if non_truth_columns and column not in non_truth_columns:
-        raise table.ambiguity_error(
-            [column, *non_truth_columns], f", and `{column}` repeats the ground truth"
-        )
-    if rivals := [name for name in non_truth_columns if name != column and table.readings(name)]:
-        raise table.ambiguity_error([column, *rivals])
+    # It may be the truth, perhaps with a few corrections, and any other column the prediction.
+    if others := [name for name in non_truth_columns if name != column]:
+        raise table.ambiguity_error([column, *others])
     return column
 
 

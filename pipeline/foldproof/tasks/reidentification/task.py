@@ -38,7 +38,7 @@ class Reidentification(Task):
     metric = "map"
     annotation_names = ("identities",)
     modality = "image"
-    unit = "query"
+    scored_unit = "query"
     scoring_settings = RetrievalScoring
     prediction_format = VectorFiles
     models = (RetrievalSettings,)

@@ -121,7 +121,7 @@ def _number_box_classes(samples: pd.DataFrame, sources: LabelSources) -> pd.Data
         used = {name_key(aliases.get(name_key(name), name)): name for name in sorted(set(names))}
         declared += [name for key, name in used.items() if key not in declared_keys]
     ordered = sources.settings.classes or declared or None
-    return number_classes(names, ordered, aliases, sources.text_order)[1]
+    return number_classes(names, ordered, aliases, sources.sort_as_text)[1]
 
 
 def _category_ids(classes: pd.DataFrame, sources: LabelSources) -> list[int]:

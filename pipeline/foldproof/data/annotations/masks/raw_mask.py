@@ -23,11 +23,11 @@ class RawMask:
     is_lossy: bool = False
     # Whether the file had an EXIF orientation of its own, which has been applied.
     was_reoriented: bool = False
-    # Whether each value is a label, and none comes from smoothing.
+    # Set for volumes, whose values are all labels. A picture's may come from smoothing.
     is_exact: bool = False
 
     def as_seen(self) -> np.ndarray:
-        """Return the grey levels or colours that a viewer shows."""
+        """Return the grey levels or colours that a viewer shows, or the indices of a blank palette."""
         if self.palette is None:
             return self.values
         used_colours = self.palette[np.flatnonzero(np.bincount(self.values.ravel()))]
@@ -55,7 +55,10 @@ def pack_colours(colours: np.ndarray) -> np.ndarray:
 
 
 def read_raw_mask(data: bytes, name: str) -> RawMask:
-    """Decode an image file, or a MATLAB file of SBD if the file's `name` ends in .mat."""
+    """Decode an image file, or a MATLAB file if the file's `name` ends in .mat.
+
+    The Semantic Boundaries Dataset (SBD) stores its masks as MATLAB files.
+    """
     if name.lower().endswith(".mat"):
         return RawMask(_read_sbd_classes(data, name))
     image, _ = load_upright(data)

@@ -16,15 +16,16 @@ from foldproof.utils.errors import UnreadableError
 # libsndfile plays what there is of a WAV file that was cut short, and only logs this line.
 # A streamed file states 0 or 2**32 - 1 for a length that was not known yet.
 _TRUNCATION_LOG = re.compile(r"^data : (?!0 |4294967295)\d+ \(should be", re.MULTILINE)
-_BYTES_PER_VALUE = 8
+_MAX_BYTES_PER_VALUE = 8
 
 
 def read_recording(
-    path: Path, data: bytes, wanted: list[str] | None, rate: float | None = None
+    path: Path, data: bytes, wanted_channels: list[str] | None, rate: float | None = None
 ) -> Recording:
     """Decode `data`, the bytes of the file `path`, as its suffix says.
 
-    In a table, only the `wanted` channels need be numbers. `rate` is the one its source states.
+    The other arguments matter only for a table. Of its columns, only `wanted_channels` need be
+    numbers, and None means all. `rate` is the sampling rate in Hz, if params.yaml states one.
     """
     if not data:
         raise UnreadableError("empty file")
@@ -32,7 +33,7 @@ def read_recording(
         return _read_sound(data)
     if path.name.lower().endswith(ARRAY_SUFFIXES):
         return _read_array(data)
-    return read_recording_table(path, wanted, rate)
+    return read_recording_table(path, wanted_channels, rate)
 
 
 def _read_sound(data: bytes) -> Recording:
@@ -56,7 +57,7 @@ def _read_array(data: bytes) -> Recording:
     else:
         if len(loaded.files) != 1:
             raise UnreadableError("not one array")
-        if loaded.zip.infolist()[0].file_size > _BYTES_PER_VALUE * MAX_VALUES:
+        if loaded.zip.infolist()[0].file_size > _MAX_BYTES_PER_VALUE * MAX_VALUES:
             raise UnreadableError(TOO_LONG)
         values = np.asarray(load_untrusted(data, loaded.files[0]))
     if values.ndim not in (1, 2) or values.dtype.kind not in "iuf":
