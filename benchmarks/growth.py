@@ -19,7 +19,7 @@ from tools import run_audit
 def measures(tiles: Path, size: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as store:
         audit = run_audit(tiles / size, store=Path(store))
-        stored = sum(store_table.size for store_table in list_store_files(Path(store)))
+        stored = sum(file.size for file in list_store_files(Path(store)))
     copies = pd.DataFrame(json.loads((tiles / "truth.json").read_text())["copies"])
     group = audit.samples.dup_group
     copies = copies[copies.original.isin(group.index)]

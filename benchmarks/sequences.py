@@ -26,7 +26,7 @@ def clinicdb(folder: Path, scratch: Path) -> None:
     video = pd.Series(table.sequence.to_numpy(), table.frame.astype(str) + ".png")
     frames, settings = folder / "Original", DatasetSettings(sources=[{"images": "*"}])
     manifest = build_manifest(
-        read_labels(settings, walk(frames), scratch), settings, frames, scratch
+        read_labels(settings, walk(frames), scratch), settings, frames, scratch, scratch
     )
     group = manifest.by_id.group[video.index]
     print(f"ClinicDB: {group.nunique()} groups for {video.nunique()} videos")

@@ -27,7 +27,7 @@ class RawMask:
     is_exact: bool = False
 
     def as_seen(self) -> np.ndarray:
-        """Return the grey levels or colours that a viewer shows, or the indices of a blank palette."""
+        """Return the grey levels or colours that a viewer shows, or a blank palette's indices."""
         if self.palette is None:
             return self.values
         used_colours = self.palette[np.flatnonzero(np.bincount(self.values.ravel()))]
