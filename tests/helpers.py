@@ -222,7 +222,7 @@ def manifest_of(rows, links=()):
         [{**defaults, "split": "", "sha": f"sha-{row['sample_id']}", **row} for row in rows]
     ).sort_values("sample_id", ignore_index=True)
     given = pd.DataFrame([(*link, 0.9) for link in links], columns=["a", "b", "kind", "score"])
-    links = pd.concat([exact_links(samples[samples.err == ""]), given])
+    links = pd.concat([exact_links(samples[samples.err == ""]), given]).assign(transform="")
     classes = pd.DataFrame({"class_id": range(50), "canonical_name": [f"c{n}" for n in range(50)]})
     info = DatasetInfo(domain_levels=["domain"])
     return Manifest(add_group_columns(samples, links), pd.DataFrame(), classes, links, info)

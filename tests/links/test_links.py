@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from edits import EDITS, jpeg_quality
 from foldproof.links import candidates, compare, index, screen, verify
+from foldproof.links.table import parse_transform
 from helpers import draw, film, grid, save, scene, snapshot, write
 
 
@@ -49,6 +50,18 @@ def test_each_kind_of_edit_is_linked_to_its_original_alone(flat, either_size):
     assert set(flat.table("links").kind) == {"near"}
     flat.dataset["links"] = {"near": False}
     assert groups_of(flat) == []
+
+
+@pytest.mark.parametrize("turn", list(Image.Transpose))
+def test_the_transform_of_a_copy_maps_each_point_to_its_place(flat, turn):
+    original = scene(0, 200)
+    save(flat.raw, {"a.png": original.crop((20, 4, 196, 180)).transpose(turn), "b.png": original})
+    flat.run("manifest")
+    (text,) = flat.table("links")["transform"]
+    marker = Image.new("L", original.size)
+    marker.putpixel((60, 30), 255)
+    y, x = np.argwhere(marker.crop((20, 4, 196, 180)).transpose(turn))[0] / 176
+    assert parse_transform(text) @ [x, y, 1] == pytest.approx([0.3, 0.15, 1], abs=0.02)
 
 
 def test_clusters_of_many_copies_come_out_whole(flat, either_size):

@@ -62,7 +62,13 @@ def test_a_link_across_parts_is_caught_even_if_the_groups_are_wrong(other, colum
 
 
 @pytest.mark.parametrize(
-    ("kind", "code"), [("near", "near-copy-across-parts"), ("sequence", "sequence-across-parts")]
+    ("kind", "code"),
+    [
+        ("near", "near-copy-across-parts"),
+        ("overlap", "overlap-across-parts"),
+        ("view", "view-across-parts"),
+        ("sequence", "sequence-across-parts"),
+    ],
 )
 def test_a_discovered_link_across_parts_is_caught(kind, code):
     linked = manifest_of(

@@ -14,13 +14,13 @@ from foldproof.links.verify import Match, verify_pair
 from foldproof.utils.parallel import map_loaded
 
 # Raise this with any change to VIEWS, `screen_pairs` or `verify_pair`: it is in the store's keys.
-VERDICT_VERSION = 1
+VERDICT_VERSION = 2
 # The screen drops about one link in a thousand, and with fewer images it saves only a second.
 _MIN_IMAGES_TO_SCREEN = 1000
 _SCREEN_CHUNK_SIZE = 256
 _VERIFY_CHUNK_SIZE = 64
 # The bytes of a `Match` in the store.
-_STORED_MATCH = struct.Struct("<d?")
+_STORED_MATCH = struct.Struct("<d?6d")
 
 
 class CandidatePair(NamedTuple):
@@ -88,13 +88,11 @@ class PairComparer:
         """Return the verdict on each pair, from the store where it has one."""
         stored = self._verdicts.get(pair.store_key for pair in pairs)
         matches = {
-            pair: Match(*_STORED_MATCH.unpack(value))
-            for pair, value in zip(pairs, stored, strict=True)
-            if value
+            pair: _unpack_match(value) for pair, value in zip(pairs, stored, strict=True) if value
         }
         computed = self._compute([pair for pair in pairs if pair not in matches])
         self._verdicts.put(
-            sorted((pair.store_key, _STORED_MATCH.pack(*match)) for pair, match in computed.items())
+            sorted((pair.store_key, _pack_match(match)) for pair, match in computed.items())
         )
         matches |= computed
         return [matches[pair] for pair in pairs]
@@ -122,6 +120,15 @@ class PairComparer:
         return _Batch.load(
             pairs, lambda shas: (thumbnail.grey for thumbnail in self._thumbnails.get(shas))
         )
+
+
+def _pack_match(match: Match) -> bytes:
+    return _STORED_MATCH.pack(match.score, match.doubtful, *match.warp)
+
+
+def _unpack_match(data: bytes) -> Match:
+    score, doubtful, *warp = _STORED_MATCH.unpack(data)
+    return Match(score, doubtful, tuple(warp))
 
 
 def _screen_batch(batch: _Batch) -> list[bool]:

@@ -63,6 +63,13 @@ def apply_turn(images: np.ndarray, turn: int) -> np.ndarray:
     return np.rot90(mirrored, turn % 4, axes=(-2, -1))
 
 
+def turn_warp(turn: int) -> np.ndarray:
+    """Return the warp that takes a point of an image to where `apply_turn` puts it."""
+    quarter = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+    mirror = np.diag([-1 if turn >= 4 else 1, 1, 1])
+    return np.linalg.matrix_power(quarter, turn % 4) @ mirror
+
+
 def describe_views(images: np.ndarray) -> np.ndarray:
     """Return [images, views, terms] descriptors of grey squares with `DESCRIPTOR_SIDE`."""
     return _describe(images, _view_bases())

@@ -8,6 +8,7 @@ import pandas as pd
 from foldproof.links.exact import exact_links
 from foldproof.links.groups import connected_sets
 from foldproof.links.settings import PairVerdict
+from foldproof.links.table import LINK_COLUMNS
 from foldproof.utils.errors import InputError
 lazy from foldproof.links.near import near_links
 lazy from foldproof.links.sequences import sequence_links
@@ -78,6 +79,8 @@ def discover_links(
         sequences = sequences.loc[is_allowed]
 
     links = pd.concat([copies, sequences], ignore_index=True).sort_values(["kind", "a", "b"])
+    links = links.reindex(columns=LINK_COLUMNS).astype({"transform": "str"})
+    links = links.fillna({"transform": ""})
     return _apply_declared_groups(links, by_id.declared_group)
 
 

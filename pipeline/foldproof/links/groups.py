@@ -6,16 +6,18 @@ from numpy.typing import ArrayLike
 lazy from scipy.sparse import coo_array
 lazy from scipy.sparse.csgraph import connected_components
 
+from foldproof.links.table import COPY_KINDS
+
 
 def add_group_columns(samples: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
     """Return `samples` with two more columns, which name each set after its first sample.
 
-    `dup_group` joins copies and near-copies. `group` also joins sequences and declared groups.
+    `dup_group` joins copies and near-copies. `group` joins all links and the declared groups.
     """
     declared = samples[samples.declared_group != ""]
     first_id = declared.groupby("declared_group").sample_id.transform("first")
     all_links = pd.concat([links, pd.DataFrame({"a": first_id, "b": declared.sample_id})])
-    copy_links = links[links.kind != "sequence"]
+    copy_links = links[links.kind.isin(COPY_KINDS)]
     ids = pd.Index(samples.sample_id)
     return samples.assign(
         dup_group=connected_sets(ids, copy_links), group=connected_sets(ids, all_links)

@@ -8,10 +8,13 @@ import pandas as pd
 
 from foldproof.links.candidates import CandidateSearch, pair_keys
 from foldproof.links.compare import VERDICT_VERSION, CandidatePair, PairComparer
-from foldproof.links.descriptors import DESCRIPTOR_SIDE
+from foldproof.links.descriptors import DESCRIPTOR_SIDE, turn_warp
 from foldproof.links.groups import components
 from foldproof.links.screen import SCREEN_SIDE
+from foldproof.links.table import aligned_links
 from foldproof.links.thumbnails import Thumbnails, resize_square
+from foldproof.links.verify import Match
+from foldproof.links.warps import from_corner
 from foldproof.utils.hashing import hash_value
 
 # Raise this whenever equal images would give other candidates: it is part of the store's keys.
@@ -39,17 +42,16 @@ def near_links(
     if (stored := next(table.get([key]))) is None:
         stored = _search(images, thumbnails, rejected).astype(np.float64).tobytes()
         table.put([(key, stored)])
-    links = np.frombuffer(stored).reshape(-1, 3)
-    first, second = np.sort(links[:, :2].astype(int), axis=1).T
-    scores = links[:, 2].round(2)
+    rows = np.frombuffer(stored).reshape(-1, 12)
+    pairs, scores, transforms = rows[:, :2].astype(int), rows[:, 2], rows[:, 3:].reshape(-1, 3, 3)
     ids = images.sample_id.to_numpy()
-    return pd.DataFrame({"a": ids[first], "b": ids[second], "kind": "near", "score": scores})
+    return aligned_links(ids, pairs, scores, transforms).assign(kind="near")
 
 
 def _search(
     images: pd.DataFrame, thumbnails: Thumbnails, rejected: Collection[tuple[str, str]]
 ) -> np.ndarray:
-    """Return [links, 3]: the positions of two images, and their score."""
+    """Return [links, 12]: the positions of two images, their score and their transform."""
     shas = images.sha.to_numpy()
     native_sides = images[["width", "height"]].max(axis=1).to_numpy()
     descriptor_images, screen_images = _load_resized(thumbnails, shas, DESCRIPTOR_SIDE, SCREEN_SIDE)
@@ -78,7 +80,8 @@ def _search(
         if not len(queries):
             break
         search.restrict(representatives)
-    return links[["a", "b", "score"]].to_numpy()
+    transforms = from_corner(np.array(links.warp.tolist()).reshape(-1, 3, 3))
+    return np.hstack([links[["b", "a", "score"]].to_numpy(), transforms.reshape(-1, 9)])
 
 
 def _load_resized(thumbnails: Thumbnails, shas: np.ndarray, *sides: int) -> list[np.ndarray]:
@@ -98,13 +101,20 @@ def _is_undecided(clusters: np.ndarray, tried_keys: pd.Index, pairs: pd.DataFram
 def _keep_matches(
     pairs: pd.DataFrame, comparer: PairComparer, shas: np.ndarray, native_sides: np.ndarray
 ) -> pd.DataFrame:
-    """Return the candidate pairs that are near-copies, with the columns `score` and `doubtful`."""
+    """Return the candidate pairs that are near-copies.
+
+    They gain the columns `score`, `doubtful` and `warp`, which maps image `b` into `a`.
+    """
     smaller_sides = np.minimum(native_sides[pairs.a], native_sides[pairs.b])
     fields = (shas[pairs.a], shas[pairs.b], pairs.view, pairs.turn, smaller_sides)
     candidates = list(map(CandidatePair, *(field.tolist() for field in fields), strict=True))
-    scores, doubtful = np.array(comparer.compare(candidates)).reshape(-1, 2).T
-    pairs = pairs.assign(score=scores, doubtful=doubtful > 0)
-    return pairs[pairs.score > 0]
+    matches = pd.DataFrame(comparer.compare(candidates), pairs.index, Match._fields)
+    pairs = pairs.join(matches.astype({"score": float, "doubtful": bool})).query("score > 0")
+    warps = [
+        np.reshape([*warp, 0, 0, 1], (3, 3)) @ turn_warp(turn)
+        for warp, turn in zip(pairs.warp, pairs.turn, strict=True)
+    ]
+    return pairs.assign(warp=warps)
 
 
 def _drop_long_chains(links: pd.DataFrame, n_images: int) -> pd.DataFrame:

@@ -53,10 +53,12 @@ class Match(NamedTuple):
     """The verdict on a pair: the correlation of its detail, or 0 if it is no near-copy.
 
     A `doubtful` match is between simple shapes, and counts only if few such matches form a chain.
+    `warp` holds the first two rows of the warp from the part into the whole.
     """
 
     score: float = 0.0
     doubtful: bool = False
+    warp: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
 
 
 def verify_pair(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_side: int) -> Match:
@@ -78,13 +80,14 @@ def verify_pair(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_si
         if score < _MIN_SCORE and _coarse_score(*images) < _MIN_COARSE_SCORE:
             continue
         n_corners = _count_shared_corners(first, second) * min(1, native_side / SIDE)
+        match = Match(score, warp=tuple(warp[:2].ravel()))
         if n_corners >= _MANY_CORNERS:
-            return Match(score)
+            return match
         is_unmoved = np.abs(warp - np.eye(3)).max() <= _UNMOVED_TOLERANCE
         if is_unmoved and full_correlation(first, second) >= _MIN_UNMOVED_SCORE:
-            return Match(score)
+            return match
         if n_corners >= _FEW_CORNERS and score >= _MIN_SIMPLE_SCORE:
-            return Match(score, doubtful=True)
+            return match._replace(doubtful=True)
     return Match()
 
 

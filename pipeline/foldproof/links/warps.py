@@ -22,6 +22,12 @@ def from_pixel_warp(pixel_warp: np.ndarray, side: int, margin: int) -> np.ndarra
     return np.linalg.solve(_unit_to_pixels(side, 0), square @ _unit_to_pixels(side, margin))
 
 
+def from_corner(warps: np.ndarray) -> np.ndarray:
+    """Return the same maps for coordinates that run from 0 to 1."""
+    to_centre = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
+    return np.linalg.inv(to_centre) @ warps @ to_centre
+
+
 @cache
 def _unit_to_pixels(side: int, margin: int) -> np.ndarray:
     centre = (side - 1) / 2 - margin

@@ -19,6 +19,8 @@ _MAX_EXAMPLES_PER_SET = 7
 _LEAK_CAUSES = {
     "copy-across-parts": ("exact_set", "exact"),
     "near-copy-across-parts": ("copy_set", "near"),
+    "overlap-across-parts": ("overlap_set", "overlap"),
+    "view-across-parts": ("view_set", "view"),
     "sequence-across-parts": ("run", "sequence"),
     "group-across-parts": ("group", ""),
 }

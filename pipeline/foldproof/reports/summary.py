@@ -38,9 +38,9 @@ def set_sizes(set_names: pd.Series) -> pd.Series:
 
 
 def describe_links(manifest: Manifest) -> list[str]:
-    """Return a line each on the exact copies, near-copies and runs of frames that were found."""
+    """Return a line on each kind of link that was found."""
     lines = []
-    for kind, sign in (("exact", "="), ("near", "~")):
+    for kind, sign in (("exact", "="), ("near", "~"), ("overlap", "&"), ("view", "&")):
         links = manifest.links[manifest.links.kind == kind]
         if len(links):
             examples = format_list(links.a + f" {sign} " + links.b, 2)

@@ -14,6 +14,7 @@ from foldproof.data.manifest.info import DatasetInfo
 from foldproof.data.modalities import get_modality
 from foldproof.data.modalities.base import Modality, sample_files
 from foldproof.data.raw_files import RawFile
+from foldproof.links.table import LINK_COLUMNS
 from foldproof.utils.csv_files import read_csv, write_csv
 from foldproof.utils.errors import CheckError
 from foldproof.utils.files import read_json, write_json
@@ -155,6 +156,8 @@ class Manifest:
                     f"{actual}. Make changes in data/curated/ instead, and run `dvc repro`."
                 )
         tables = {name.removesuffix(".csv"): _read_table(folder / name) for name in hashes}
+        # The links of 0.2.0 have no `transform`.
+        tables["links"] = tables["links"].reindex(columns=LINK_COLUMNS, fill_value="")
         for mask in tables["samples"].get("mask", ()):
             # In a name that is already safe, `safe_path` only escapes the escapes again.
             if safe_path(mask) != mask.replace("%", "%25"):

@@ -83,6 +83,17 @@ CODES = {
         meaning="A sample has an edited copy, such as a resized or cropped one, in another part.",
         advice=f"Keep edited copies in one part. {_SPLIT_AGAIN} {_REJECT_PAIR}",
     ),
+    "overlap-across-parts": FindingKind(
+        weight="leak",
+        meaning="A sample shares pixels or sound with one in another part, as tiles may.",
+        advice="Split by the picture or recording that they were cut from. "
+        f"{_SPLIT_AGAIN} {_REJECT_PAIR}",
+    ),
+    "view-across-parts": FindingKind(
+        weight="leak",
+        meaning="Pictures of one object or scene, such as a lesion taken twice, lie in two parts.",
+        advice=f"Keep all pictures of one object in one part. {_SPLIT_AGAIN} {_REJECT_PAIR}",
+    ),
     "sequence-across-parts": FindingKind(
         weight="leak",
         meaning="A discovered run of consecutive frames or slices lies in two parts.",

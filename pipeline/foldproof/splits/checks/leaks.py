@@ -19,7 +19,16 @@ from foldproof.utils.parts import PARTS
 from foldproof.utils.text import format_count
 
 # The columns whose values must not be shared between parts, besides the dataset's id columns.
-_GROUPING_COLUMNS = ("sha", "exact_set", "copy_set", "run", "group", "declared_group")
+_GROUPING_COLUMNS = (
+    "sha",
+    "exact_set",
+    "copy_set",
+    "overlap_set",
+    "view_set",
+    "run",
+    "group",
+    "declared_group",
+)
 
 
 @dataclass(frozen=True)
@@ -124,22 +133,28 @@ def _parts_are_distinct(context: _FoldContext) -> Iterator[Problem]:
 
 
 def _groups_are_whole(context: _FoldContext) -> Iterator[Problem]:
-    """Check that no set of copies, run of frames or declared group lies in two parts."""
+    """Check that no set of linked samples, and no declared group, lies in two parts."""
     placed = context.placed
     # Hashes, links and declared ids are compared directly, in case the manifest's groups are wrong.
     exact = _crosses_parts(placed, "sha") | _crosses_parts(placed, "exact_set")
     near = _crosses_parts(placed, "copy_set", differing_in="exact_set")
+    overlaps = _crosses_parts(placed, "overlap_set", differing_in="copy_set")
+    views = _crosses_parts(placed, "view_set", differing_in="overlap_set")
     frames = _crosses_parts(placed, "run")
     declared = _crosses_parts(placed, "declared_group")
     for column in id_columns(placed):
         declared |= _crosses_parts(placed, column)
     # A group can also cross by a chain of links of several kinds, through withheld samples.
-    is_explained = placed.group.isin(placed.group[exact | near | frames | declared])
+    is_explained = placed.group.isin(
+        placed.group[exact | near | overlaps | views | frames | declared]
+    )
     chained = _crosses_parts(placed, "group") & ~is_explained
 
     ids = placed.sample_id
     yield Problem("copy-across-parts", "with an exact copy in another part", ids[exact])
     yield Problem("near-copy-across-parts", "with an edited copy in another part", ids[near])
+    yield Problem("overlap-across-parts", "overlapping a sample in another part", ids[overlaps])
+    yield Problem("view-across-parts", "showing the same object as another part", ids[views])
     yield Problem(
         "sequence-across-parts", "from a run of frames that reaches another part", ids[frames]
     )

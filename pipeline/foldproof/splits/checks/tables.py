@@ -7,24 +7,31 @@ import pandas as pd
 
 from foldproof.data.manifest.tables import Manifest
 from foldproof.links.groups import connected_sets
+from foldproof.links.table import COPY_KINDS
 from foldproof.splits.model import Fold
 
 
 def with_connected_sets(manifest: Manifest) -> pd.DataFrame:
-    """Return the samples by id, with three columns that name a set by its first member.
+    """Return the samples by id, with five columns that name a set by its first member.
 
-    `exact_set` joins exact copies, and `copy_set` joins exact and edited ones. `run` joins
+    `exact_set` joins exact copies, and `copy_set` joins exact and edited ones. `overlap_set` also
+    joins samples that overlap, and `view_set` also the views of one object. `run` joins
     consecutive frames, and is empty outside a run.
     """
     samples = manifest.by_id
     links = manifest.links
-    joins_frames = links.kind == "sequence"
-    # All kinds of link count here, since a copy of a frame belongs to that frame's run.
-    linked_set = pd.Series(connected_sets(samples.index, links), samples.index)
-    is_in_run = linked_set.isin(linked_set[links.a[joins_frames]])
+
+    def sets_joined_by(*kinds: str) -> np.ndarray:
+        return connected_sets(samples.index, links[links.kind.isin(kinds)])
+
+    # A copy of a frame belongs to that frame's run.
+    linked_set = pd.Series(sets_joined_by(*COPY_KINDS, "sequence"), samples.index)
+    is_in_run = linked_set.isin(linked_set[links.a[links.kind == "sequence"]])
     return samples.assign(
-        exact_set=connected_sets(samples.index, links[links.kind == "exact"]),
-        copy_set=connected_sets(samples.index, links[~joins_frames]),
+        exact_set=sets_joined_by("exact"),
+        copy_set=sets_joined_by(*COPY_KINDS),
+        overlap_set=sets_joined_by(*COPY_KINDS, "overlap"),
+        view_set=sets_joined_by(*COPY_KINDS, "overlap", "view"),
         run=linked_set.where(is_in_run, ""),
     )
 

@@ -203,7 +203,8 @@ def _refuse_giant_group(samples: pd.DataFrame, links: pd.DataFrame, max_share: f
             for kind, count in unit_links.kind.value_counts().items()
         )
         weakest = (
-            f"{a} ~ {b} ({kind}, {score:.2f})" for a, b, kind, score in unit_links[:3].to_numpy()
+            f"{link.a} ~ {link.b} ({link.kind}, {link.score:.2f})"
+            for link in unit_links[:3].itertuples()
         )
         raise InputError(
             f"Expected no group to hold over {max_share:.0%} of the {len(samples):,} samples, "
