@@ -36,6 +36,10 @@ class RawFile(NamedTuple):
             self._require_file()
             self._require_hash(hash_file(self.path))
 
+    def source(self) -> Path | bytes:
+        """Return what a reader of headers can open: the path of a whole file, or else the bytes."""
+        return self.read() if self.span else self.path
+
     def image(self) -> Image.Image:
         """Decode the sample as an upright RGB image."""
         return decode(self.read()).rgb

@@ -18,6 +18,7 @@ from foldproof.data.annotations.masks.shapes import Shapes
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES
 from foldproof.data.names import name_key
+from foldproof.data.readers.parquet import EmbeddedFile
 from foldproof.utils.errors import InputError
 from foldproof.utils.settings import Settings
 from foldproof.utils.text import suggest_name
@@ -41,8 +42,8 @@ class Entry(NamedTuple):
     # The path of its annotation file, and what has been read of the annotation so far.
     annotation: str = ""
     annotation_data: MaskInputs | Shapes | ImageBoxes | None = None
-    # For a row of a table that holds the sample itself: its text or values, and its line.
-    content: str | np.ndarray | None = None
+    # For a row of a table that holds the sample itself: its text, values or file, and its line.
+    content: str | np.ndarray | EmbeddedFile | None = None
     line: int | None = None
     # Its value for each kind of id, such as "id:patient".
     group_ids: Mapping[str, str] = {}
@@ -54,6 +55,8 @@ class Entry(NamedTuple):
         """Return the cells of the manifest that only some layouts give."""
         line = None if self.line is None else str(self.line)
         cells = {"tracklet": self.tracklet, "rate": self.rate, **self.group_ids, "line": line}
+        if isinstance(self.content, EmbeddedFile):
+            cells["file_name"] = self.content.name
         return {name: value for name, value in cells.items() if value is not None}
 
 

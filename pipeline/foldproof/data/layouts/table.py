@@ -1,5 +1,6 @@
 """The `table` layout: one row for each sample, which holds its text or values, or names a file."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -9,8 +10,15 @@ from typing import Literal
 
 import numpy as np
 
+from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.annotations.masks.convert import MaskInputs
 from foldproof.data.layouts.base import Entry, Source, SourceContents
+from foldproof.data.layouts.embedded import (
+    EmbeddedColumns,
+    choose_columns,
+    hash_files,
+    name_classes,
+)
 from foldproof.data.layouts.lookup import SourceFile, find_source_files, raw_paths_of
 from foldproof.data.layouts.patterns import Pattern
 from foldproof.data.layouts.roles import Roles
@@ -25,6 +33,7 @@ from foldproof.data.readers.ids import (
     without_suffix,
 )
 from foldproof.data.readers.numbers import parse_number_columns
+from foldproof.data.readers.parquet import EmbeddedFile, describe_columns
 from foldproof.data.readers.tables import (
     ANY_COLUMN,
     SYNONYMS,
@@ -36,6 +45,7 @@ from foldproof.data.readers.tables import (
 )
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
+from foldproof.utils.parts import PART_NAMES
 from foldproof.utils.settings import Names
 from foldproof.utils.text import format_list
 
@@ -45,6 +55,9 @@ ColumnRole = Literal["id", "path", "text", "domain", "class", "group", "split", 
 _ROWS_TO_PROBE = 100
 # How many digits of its content's hash name a row that has no id.
 _HASH_DIGITS = 10
+# How the Hugging Face hub names the files of one table, such as train-00000-of-00002.parquet.
+_SHARD_NAME = re.compile(r"(?P<part>[^/]+?)-\d+-of-\d+[^/]*\.parquet$")
+_NO_FILE_SHA = hash_bytes(b"")
 
 
 class _FileFinder:
@@ -75,15 +88,16 @@ class TableSource(Source):
 
     layout: Literal["table"] = "table"
     """Each sample is a row of a CSV, TSV, JSON Lines or Parquet file. The row holds the sample's
-    text or numbers, or names its file in `path` and perhaps its mask in `mask`. A table needs no
-    settings if its columns are among `id`, `path`, `text`, `mask`, `domain`, `class`, `group` and
-    `split`. A text table must be UTF-8. It may use commas, semicolons, tabs or bars, and may have
-    a title and blank rows."""
+    text or numbers, or names its file in `path` and perhaps its mask in `mask`. In Parquet, a row
+    may also hold an image and its mask, or a sound. A table needs no settings if its columns are
+    among `id`, `path`, `text`, `mask`, `domain`, `class`, `group` and `split`. A text table must be
+    UTF-8. It may use commas, semicolons, tabs or bars, and may have a title and blank rows."""
 
     table: str | None = None
     """The table: a file in the raw or the curated folder, or a pattern of several raw ones, such
     as `"{domain}_labelled.txt"`, whose fields become columns. The default is the only table in the
-    raw folder, or the only one that is nearest to its top."""
+    raw folder, or the only one that is nearest to its top, or all the shards there that are named
+    like `train-00000-of-00002.parquet`."""
 
     columns: dict[ColumnRole, str] = {}  # noqa: RUF012 - pydantic copies defaults
     """Your own name for each column that foldproof knows by another, such as
@@ -104,7 +118,7 @@ class TableSource(Source):
     def read(self, raw: RawFolder, curated: Path) -> SourceContents:
         finder = _FileFinder(raw)
         tables = self._find_tables(raw, curated)
-        all_contents = [self._read_table(table, finder) for table in tables]
+        all_contents = [self._read_table(table, finder, len(tables) > 1) for table in tables]
         first = all_contents[0]
         for table, contents in zip(tables, all_contents, strict=True):
             if not _have_same_structure(contents, first):
@@ -114,7 +128,7 @@ class TableSource(Source):
                 )
         entries = [entry for contents in all_contents for entry in contents.entries]
         raw_tables = raw_paths_of(tables)
-        rows_are_samples = entries[0].content is not None
+        rows_are_samples = any(entry.content is not None for entry in entries)
         shared_files = raw_tables if rows_are_samples else []
         return replace(first, entries=entries, other_files=raw_tables, shared_files=shared_files)
 
@@ -127,23 +141,39 @@ class TableSource(Source):
         # Recordings may be tables themselves, in folders below the one that lists them.
         min_depth = min((path.count("/") for path in paths), default=0)
         paths = [path for path in paths if path.count("/") == min_depth]
-        if len(paths) != 1:
+        are_shards = paths and all(map(_SHARD_NAME.search, paths))
+        if len(paths) != 1 and not are_shards:
             raise InputError(
                 f"Expected one table in {raw.root} or {curated}, found "
                 f"{format_list(paths) or 'no table'}. Name it with `table:` on the source in "
                 "params.yaml; a pattern such as '{domain}.csv' reads several."
             )
-        return [SourceFile.in_raw_folder(raw, paths[0])]
+        return [SourceFile.in_raw_folder(raw, path) for path in paths]
 
-    def _read_table(self, table: SourceFile, finder: _FileFinder) -> SourceContents:
+    def _read_table(
+        self, table: SourceFile, finder: _FileFinder, is_one_of_several: bool
+    ) -> SourceContents:
+        kinds, class_names = describe_columns(table.path)
+        named = {str(role): name for role, name in self.columns.items()}
+        holds_other_samples = self.values or self.input in ("text", "values")
+        embedded = None if holds_other_samples else choose_columns(table.path, kinds, named)
+        required = self._required_columns()
+        if embedded:
+            # The columns of files keep their own names.
+            required = {role: required[role] for role in named.keys() - {"path", "mask"}}
         advice = "Add the header, or name your columns with the source's `columns` or `values`."
-        rows = read_table(table.path, self._required_columns(), self.header, advice)
+        rows = read_table(table.path, required, self.header, advice)
         if not rows:
             raise InputError(f"{table.path}: expected a row for each sample, found only a header.")
         # The fields in the table's own path are further columns.
         if match := Pattern(self.table or "*").match(table.rel_path):
             for row in rows:
                 row.cells.update(match.fields)
+        # A table that release 0.2.0 could read keeps the parts and the classes that it had then.
+        if embedded or (is_one_of_several and not self.table):
+            _add_part_of_shard(table, rows)
+        if embedded:
+            return self._read_rows_holding_files(table, rows, embedded, class_names, finder)
         if path_column := self._find_path_column(rows, finder):
             return self._read_rows_naming_files(table, rows, path_column, finder)
         return self._read_rows_holding_samples(table, rows)
@@ -202,6 +232,65 @@ class TableSource(Source):
             modality=modality,
         )
 
+    def _read_rows_holding_files(
+        self,
+        table: SourceFile,
+        rows: list[Row],
+        columns: EmbeddedColumns,
+        class_names: dict[str, list[str]],
+        finder: _FileFinder,
+    ) -> SourceContents:
+        files = hash_files(table.path, columns.sample, rows)
+        masks = hash_files(table.path, columns.mask, rows) if columns.mask else []
+        class_column, classes = self._name_classes(table, rows, class_names)
+        # Beside masks, a class of the whole image is no label.
+        label = "" if masks else class_column and f"{{{class_column}}}"
+        source = self.model_copy(update={"label": label}) if self.label is None else self
+        roles = Roles(source, list(rows[0].cells), str(table.path), columns.modality)
+
+        entries = list(_make_row_entries(table, rows, files, roles))
+        for index, (row, file) in enumerate(zip(rows, files, strict=True)):
+            # A row may hold only the path of a file that lies beside the table.
+            if file.sha == _NO_FILE_SHA and file.name and len(paths := finder.find(file.name)) == 1:
+                entries[index] = roles.make_entry(paths[0], row.cells)
+        for index, mask in enumerate(masks):
+            entries[index] = entries[index]._replace(
+                annotation="" if mask.sha == _NO_FILE_SHA else table.name,
+                annotation_data=MaskInputs({}, embedded_mask=mask),
+            )
+        uses_class_names = source.label == f"{{{class_column}}}"
+        return SourceContents(
+            entries,
+            roles.domain_levels,
+            unused_fields=roles.unused_fields,
+            annotation="masks" if masks else "classes",
+            modality=columns.modality,
+            classes=dict.fromkeys(self._map_classes(classes) if uses_class_names else ()),
+        )
+
+    def _name_classes(
+        self, table: SourceFile, rows: list[Row], class_names: dict[str, list[str]]
+    ) -> tuple[str | None, list[str]]:
+        """Replace class ids with names. Return the column of classes, if it is one of those."""
+        role_by_key = {column_key(name): str(role) for role, name in self.columns.items()}
+        names_by_column = {}
+        for name, names in class_names.items():
+            key = role_by_key.get(column_key(name), column_key(name))
+            if key in rows[0].cells:
+                names_by_column[key] = name_classes(rows, key, names, table.path)
+        column = column_key(self.label.strip("{}")) if self.label else None
+        column = column or first_column(SYNONYMS["class"], rows[0].cells)
+        if column is None and len(names_by_column) == 1:
+            [column] = names_by_column
+        return (column, names_by_column[column]) if column in names_by_column else (None, [])
+
+    def _map_classes(self, names: list[str]) -> Iterator[str]:
+        """Yield the dataset's class for each name, unless `class_map` takes it away."""
+        for name in names:
+            mapped = self.map_class(name)
+            if mapped != IGNORE_NAME or name == IGNORE_NAME:
+                yield mapped
+
     def _read_rows_holding_samples(self, table: SourceFile, rows: list[Row]) -> SourceContents:
         header = list(rows[0].cells)
         wants_numbers = self.values or self.input == "values"
@@ -244,6 +333,14 @@ def _have_same_structure(a: SourceContents, b: SourceContents) -> bool:
     return a.modality == b.modality and a.annotation == b.annotation and a.levels == b.levels
 
 
+def _add_part_of_shard(table: SourceFile, rows: list[Row]) -> None:
+    """Give the rows the part that their shard is named after, unless they have one."""
+    shard = _SHARD_NAME.search(table.name)
+    if shard and shard["part"].lower() in PART_NAMES:
+        for row in rows:
+            row.cells.setdefault("split", shard["part"])
+
+
 def _read_values(rows: list[Row], columns: list[str], path: Path) -> Iterable[np.ndarray]:
     """Return a vector of numbers for each row. A single column may hold a whole list."""
     if len(columns) > 1:
@@ -264,20 +361,28 @@ def _split_list(cell: str) -> list[str]:
 
 
 def _make_row_entries(
-    table: SourceFile, rows: list[Row], contents: Iterable[str | np.ndarray], roles: Roles
+    table: SourceFile,
+    rows: list[Row],
+    contents: Iterable[str | np.ndarray | EmbeddedFile],
+    roles: Roles,
 ) -> Iterator[Entry]:
-    """Yield an entry for each row, with the row's text or values as its content.
+    """Yield an entry for each row, with the row's text, values or file as its content.
 
     A row without an id is named by its content, so that inserting a row renames no other.
     """
     stem = normalize_unicode(without_suffix(table.name))
     occurrences = Counter[str]()
     for row, content in zip(rows, contents, strict=True):
-        content_bytes = content.encode() if isinstance(content, str) else content.tobytes()
-        digest = hash_bytes(content_bytes)[:_HASH_DIGITS]
+        digest = _hash_content(content)[:_HASH_DIGITS]
         occurrences[digest] += 1
         default_id = f"{stem}#{digest}"
         if occurrences[digest] > 1:
             default_id += f"-{occurrences[digest]}"
         entry = roles.make_entry(table.name, row.cells, default_id)
         yield entry._replace(content=content, line=row.line)
+
+
+def _hash_content(content: str | np.ndarray | EmbeddedFile) -> str:
+    if isinstance(content, EmbeddedFile):
+        return content.sha
+    return hash_bytes(content.encode() if isinstance(content, str) else content.tobytes())

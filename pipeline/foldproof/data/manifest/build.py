@@ -20,7 +20,7 @@ def build_manifest(
 ) -> Manifest:
     """Scan the samples, search for links between them, and join them into groups."""
     modality, annotation = labels.modality, labels.annotation
-    samples = modality.scan_dataset(labels.samples, raw, store)
+    samples = modality.scan_dataset(labels.samples, raw, converted, store)
     readable = samples[samples.err == ""]
     class_rows = annotation.class_rows(labels, readable)
     class_rows = class_rows[class_rows.class_id.isin(labels.classes.class_id)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.scanning import scan_and_convert_samples
 from foldproof.data.manifest.settings import DatasetSettings
+from foldproof.data.manifest.unpacking import unpack_embedded_files
 from foldproof.utils.hashing import hash_file
 
 
@@ -22,6 +23,8 @@ def convert_dataset(
     # Images are not read here, but by the `manifest` stage.
     if dataset.modality.scans_when_converting:
         dataset = scan_and_convert_samples(dataset, settings, raw_folder, output_folder)
+    else:
+        dataset = replace(dataset, samples=unpack_embedded_files(dataset.samples, output_folder))
     dataset = dataset.annotation.convert(dataset, settings, raw_folder, output_folder)
     samples = dataset.samples.drop(columns=["annotation_data", "content"], errors="ignore")
     return replace(dataset, samples=samples)

@@ -5,13 +5,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings
+from foldproof.data.manifest.unpacking import unpack_embedded_files
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
-from foldproof.data.modalities.content_file import content_writer
+from foldproof.data.modalities.content_file import content_writer, locate_contents
+from foldproof.data.readers.parquet import EmbeddedFile
 from foldproof.utils.errors import InputError, UnreadableError
 from foldproof.utils.parallel import map_chunks
 from foldproof.utils.text import format_list
@@ -30,12 +33,15 @@ def scan_and_convert_samples(
     """
     samples, modality = labels.samples, labels.modality
     listed = samples[samples.err == ""]
-    scans = _scan_in_parallel(listed, modality, settings, raw.resolve())
     # The columns that a scan fills in, each with its value for a sample that was not scanned.
     defaults = {"sha": "", "file_size": 0, "content_key": "", "content_sha": "", **modality.columns}
 
     rows, windowed_files = [], {}
-    with content_writer(folder) as store_content:
+    with content_writer(folder) as store_content, TemporaryDirectory(dir=folder) as scratch:
+        unpack_embedded_files(listed, Path(scratch))
+        scans = _scan_in_parallel(
+            listed, modality, settings, raw.resolve(), Path(scratch).resolve()
+        )
         for index, path, windows in zip(listed.index, listed.rel_path, scans, strict=True):
             for scan in windows:
                 content_sha = "" if scan.converted is None else store_content(scan.converted)
@@ -58,7 +64,7 @@ def scan_and_convert_samples(
 
 
 def _scan_in_parallel(
-    samples: pd.DataFrame, modality: Modality, settings: DatasetSettings, root: Path
+    samples: pd.DataFrame, modality: Modality, settings: DatasetSettings, root: Path, unpacked: Path
 ) -> Iterator[list[ScannedSample]]:
     """Yield the result of `Modality.scan_sample` for each row of `samples`, in order."""
     rates = samples.get("rate", [""] * len(samples))
@@ -68,9 +74,31 @@ def _scan_in_parallel(
         SampleInput(full_paths[path], content, rate, settings.signal)
         for path, content, rate in zip(samples.rel_path, samples.content, rates, strict=True)
     ]
-    chunk_size = _ROWS_PER_CHUNK if samples.content.notna().all() else _FILES_PER_CHUNK
+    inputs = _point_to_unpacked_files(inputs, modality, unpacked)
+    are_rows = all(sample.content is not None for sample in inputs)
+    chunk_size = _ROWS_PER_CHUNK if are_rows else _FILES_PER_CHUNK
     chunks = map_chunks(partial(_scan_chunk, modality), inputs, "Reading samples", chunk_size)
     return chain.from_iterable(chunks)
+
+
+def _point_to_unpacked_files(
+    inputs: list[SampleInput], modality: Modality, unpacked: Path
+) -> list[SampleInput]:
+    """Make each embedded file look like any other file of the modality."""
+    shas = [sample.content.sha for sample in inputs if isinstance(sample.content, EmbeddedFile)]
+    if not shas:
+        return inputs
+    files = iter(locate_contents(unpacked, shas))
+    return [
+        sample._replace(
+            path=sample.path / f"row {sample.content.line}{modality.suffixes[0]}",
+            content=None,
+            embedded=next(files),
+        )
+        if isinstance(sample.content, EmbeddedFile)
+        else sample
+        for sample in inputs
+    ]
 
 
 def _scan_chunk(modality: Modality, inputs: Sequence[SampleInput]) -> list[list[ScannedSample]]:

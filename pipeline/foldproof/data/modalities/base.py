@@ -33,9 +33,13 @@ class SampleInput(NamedTuple):
     # The sampling rate that the source states, or "".
     rate: str
     signal: SignalSettings
+    # For a file that a table holds, where its bytes are. `path` then only names it.
+    embedded: RawFile | None = None
 
     def bytes(self) -> bytes:
         """Return the bytes of the file, or of the row's content."""
+        if self.embedded:
+            return self.embedded.read()
         if self.content is None:
             return self.path.read_bytes()
         return self.content.encode() if isinstance(self.content, str) else self.content.tobytes()
@@ -116,14 +120,16 @@ class Modality(ABC):
         """Raise an `InputError` unless one model can read all of these samples."""
         return
 
-    def scan_dataset(self, samples: pd.DataFrame, raw: Path, store: Path) -> pd.DataFrame:
+    def scan_dataset(
+        self, samples: pd.DataFrame, raw: Path, converted: Path, store: Path
+    ) -> pd.DataFrame:
         """Return `samples` with the columns that the `manifest` stage adds."""
         return samples.assign(width=0, height=0, mode="", camera="")
 
     def manifest_columns(self, samples: pd.DataFrame) -> list[str]:
         """Return the columns of samples.csv that this modality adds."""
-        line = ["line"] if "line" in samples else []
-        return [*line, "content_sha", *self.columns]
+        row_columns = [name for name in ("line", "file_name") if name in samples]
+        return [*row_columns, "content_sha", *self.columns]
 
     def problems(self, samples: pd.DataFrame) -> Iterator[DatasetProblem]:
         """Yield the faults of single samples. `samples` is indexed by id."""
@@ -235,9 +241,11 @@ class Modality(ABC):
 
 def sample_files(samples: pd.DataFrame, raw: Path, converted: Path) -> list[RawFile]:
     """Return where each of these manifest rows is read from: its converted content, or its file."""
-    if "content_sha" in samples and (samples.content_sha != "").any():
-        return locate_contents(converted.resolve(), samples.content_sha.tolist())
+    content_shas = samples.get("content_sha", [""] * len(samples))
+    stored_shas = list(filter(None, content_shas))
+    stored = iter(locate_contents(converted.resolve(), stored_shas) if stored_shas else ())
     root = raw.resolve()
     return [
-        RawFile(root / path, sha) for path, sha in zip(samples.rel_path, samples.sha, strict=True)
+        next(stored) if content_sha else RawFile(root / path, sha)
+        for path, sha, content_sha in zip(samples.rel_path, samples.sha, content_shas, strict=True)
     ]

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-lazy from pyarrow import ArrowException, parquet
-
+from foldproof.data.readers.parquet import read_columns
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 
@@ -18,6 +17,8 @@ type Record = tuple[int, list[str]]
 class RecordTable(NamedTuple):
     column_names: list[str]
     records: list[Record]
+    # Whether cells hold files, so that a row without any text is still a row.
+    holds_files: bool = False
 
 
 def _read_json_lines(path: Path) -> RecordTable:
@@ -44,22 +45,19 @@ def _read_json_lines(path: Path) -> RecordTable:
 
 
 def _read_parquet(path: Path) -> RecordTable:
-    with path.open("rb") as file:
-        try:
-            table = parquet.read_table(file)
-        except ArrowException, OSError:
-            raise InputError(
-                f"{path}: expected a Parquet file, found a damaged one. Write or download it again."
-            ) from None
-    columns = [list(map(_format_cell, column.to_pylist())) for column in table.columns]
-    rows = map(list, zip(*columns, strict=True))
-    return RecordTable(table.column_names, list(enumerate(rows, 1)))
+    """Read every row. A cell that holds a file gives that file's name, if it has one."""
+    columns, holds_files = read_columns(path)
+    cells = (map(_format_cell, values) for values in columns.values())
+    rows = map(list, zip(*cells, strict=True))
+    return RecordTable(list(columns), list(enumerate(rows, 1)), holds_files)
 
 
 def _format_cell(value: object) -> str:
     """Return a value as text: "" if it is missing, and a list's items with spaces between."""
     if isinstance(value, list):
         return " ".join(_format_cell(item) or "nan" for item in value)
+    if isinstance(value, bytes):
+        return _format_bytes(value)
     is_nan = value != value
     if value is None or is_nan:
         return ""
@@ -68,6 +66,14 @@ def _format_cell(value: object) -> str:
     text = f"{value:.0f}" if is_whole else str(value)
     # JSON can hold half of a surrogate pair, which UTF-8 cannot.
     return text.encode(errors="replace").decode().strip()
+
+
+def _format_bytes(value: bytes) -> str:
+    """Return text that was stored as bytes, or the hexadecimal digits of a binary id."""
+    try:
+        return value.decode().strip()
+    except UnicodeDecodeError:
+        return value.hex()
 
 
 RECORD_READERS: dict[str, Callable[[Path], RecordTable]] = {

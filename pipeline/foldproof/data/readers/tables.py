@@ -82,8 +82,9 @@ def read_table(
     it. `names` are the columns of a file that has no header.
     """
     records: Iterable[Record]
+    holds_files = False
     if read_records := RECORD_READERS.get(path.suffix.lower()):
-        names, records = read_records(path)
+        names, records, holds_files = read_records(path)
         columns = _resolve_columns(path, names, required)
     elif names:
         text = read_text(path)
@@ -107,7 +108,7 @@ def read_table(
     for line, cells in records:
         # A file that was said to have no header may have one after all.
         is_header = line <= HEADER_SEARCH_LINES and list(map(column_key, cells)) == header_keys
-        if any(cells) and not is_header:
+        if holds_files or (any(cells) and not is_header):
             named_cells = zip(columns, cells + padding, strict=False)
             rows.append(Row(line, {column: cell for column, cell in named_cells if column}))
     return rows

@@ -35,6 +35,9 @@ def _sample_table(benchmark: Benchmark, subset: FoldSubset, out: Path) -> pd.Dat
     samples = manifest.by_id.loc[subset.ids]
     table = samples.assign(path=samples.rel_path, domain=subset.domains[subset.ids].to_numpy())
     table = table[["sample_id", "path", "domain", "group", *manifest.annotation.export_columns]]
+    if "file_name" in samples:
+        # The path is that of a table, which holds the file in this row.
+        table = table.assign(line=samples.line, file_name=samples.file_name)
     table = table.assign(**manifest.modality.export_columns(benchmark.raw_files(subset.ids)))
     if subset.fold.queries:
         table["role"] = [benchmark.task.item_targets(subset, id_)["role"] for id_ in subset.ids]

@@ -15,6 +15,8 @@ from foldproof.data.annotations.masks.raw_mask import RawMask, read_raw_mask
 from foldproof.data.annotations.masks.shapes import Shapes, paint_shapes
 from foldproof.data.modalities.image.decode import Orientation, read_orientation
 from foldproof.data.modalities.volume.nifti import Volume, read_volume, write_volume
+from foldproof.data.raw_files import RawFile
+from foldproof.data.readers.parquet import EmbeddedFile
 from foldproof.utils.errors import InputError, UnreadableError
 from foldproof.utils.hashing import hash_bytes, hash_value
 
@@ -35,6 +37,8 @@ class MaskInputs(NamedTuple):
     # Paths in the raw folder of binary masks that mark the pixels to ignore, or those that count.
     ignore_mask: str | None = None
     valid_mask: str | None = None
+    # The mask itself, if a cell of a table holds it.
+    embedded_mask: EmbeddedFile | None = None
 
 
 class MaskJob(NamedTuple):
@@ -49,10 +53,15 @@ class MaskJob(NamedTuple):
     # The source's `mask_frame`: whether masks were drawn on the "stored" or the "upright" image.
     frame: str | None
     inputs: MaskInputs
+    # For an image and a mask that a table holds, where they were unpacked.
+    image_file: RawFile | None = None
+    mask_file: RawFile | None = None
 
     @property
     def display_name(self) -> str:
         """What messages call this mask. All of COCO's share a file, so they go by their images."""
+        if self.inputs.embedded_mask:
+            return f"{self.annotation_path}, row {self.inputs.embedded_mask.line}"
         return self.image_path if self.inputs.shapes else self.annotation_path
 
 
@@ -90,7 +99,9 @@ def _convert(raw: Path, folder: Path, job: MaskJob) -> ConvertedMask:
             data = b""
             annotation_sha = hash_value(job.inputs.shapes)
         else:
-            data = (raw / job.annotation_path).read_bytes()
+            data = (
+                job.mask_file.read() if job.mask_file else (raw / job.annotation_path).read_bytes()
+            )
             annotation_sha = hash_bytes(data)
         if is_volume(job.output_path):
             ids, labels, unmapped = _convert_volume(raw, folder, job, data)
@@ -163,7 +174,9 @@ def _convert_volume(raw: Path, folder: Path, job: MaskJob, data: bytes) -> Decod
 def _fit_to_image(ids: np.ndarray, raw_mask: RawMask, raw: Path, job: MaskJob) -> np.ndarray:
     """Return the mask as it lies on the upright image. Raise `_MismatchError` if sizes differ."""
     try:
-        orientation = read_orientation(raw / job.image_path)
+        orientation = read_orientation(
+            job.image_file.read() if job.image_file else raw / job.image_path
+        )
     except UnreadableError, OSError:
         return ids  # Scanning reports the unreadable image.
     if (

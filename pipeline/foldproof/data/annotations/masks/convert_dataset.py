@@ -15,6 +15,7 @@ from foldproof.data.annotations.masks.mask_values import MaskDecoding
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.manifest.tables import AREA_COLUMNS
+from foldproof.data.modalities.content_file import locate_contents
 from foldproof.utils.errors import InputError
 from foldproof.utils.parallel import map_chunks
 from foldproof.utils.text import format_count, format_list
@@ -34,6 +35,8 @@ def convert_masks(
     usable = samples[(samples.err == "") & (samples.excluded == "")]
     annotated = usable[usable.annotation != ""]
     jobs = _plan_jobs(annotated, labels, settings)
+    if "content_sha" in annotated:
+        jobs = _locate_embedded_files(jobs, annotated.content_sha.tolist(), folder.resolve())
     work = partial(convert_chunk, raw.resolve(), folder.resolve())
     masks = list(chain.from_iterable(map_chunks(work, jobs, "Converting masks", _MASKS_PER_CHUNK)))
 
@@ -87,6 +90,22 @@ def _plan_jobs(
             inputs=row.annotation_data,
         )
         for row, output_path in zip(annotated.itertuples(), output_paths, strict=True)
+    ]
+
+
+def _locate_embedded_files(
+    jobs: list[MaskJob], image_shas: list[str], folder: Path
+) -> list[MaskJob]:
+    """Tell each job whose mask a table holds where that mask and its image were unpacked."""
+    masks = [job.inputs.embedded_mask for job in jobs]
+    if not any(masks):
+        return jobs
+    mask_shas = [mask.sha if mask else "" for mask in masks]
+    shas = list(filter(None, [*image_shas, *mask_shas]))
+    files = dict(zip(shas, locate_contents(folder, shas), strict=True))
+    return [
+        job._replace(image_file=files.get(image_sha), mask_file=files.get(mask_sha))
+        for job, image_sha, mask_sha in zip(jobs, image_shas, mask_shas, strict=True)
     ]
 
 

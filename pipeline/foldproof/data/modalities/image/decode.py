@@ -98,6 +98,12 @@ def read_orientation(source: Path | bytes) -> Orientation:
         return orientation
 
 
+def read_format(data: bytes) -> str:
+    """Return Pillow's name for an image's format, such as "PNG", or "" if it has none."""
+    with _as_unreadable_error():
+        return _open(io.BytesIO(data)).format or ""
+
+
 @contextmanager
 def _as_unreadable_error() -> Iterator[None]:
     """Turn a decoder's errors into an `UnreadableError` with a reason for the manifest."""

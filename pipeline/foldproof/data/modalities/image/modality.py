@@ -9,8 +9,8 @@ import pandas as pd
 from PIL import Image
 
 from foldproof.data.inputs import ColourSummaries, Pixels, Statistics, StoredArrays
-from foldproof.data.modalities.base import Modality, ProfileTable
-from foldproof.data.modalities.image.decode import read_orientation
+from foldproof.data.modalities.base import Modality, ProfileTable, sample_files
+from foldproof.data.modalities.image.decode import read_format, read_orientation
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import IMAGE_SUFFIXES
@@ -41,8 +41,17 @@ class ImageModality(Modality):
     group_field_replaces_others = True
     default_group_scope = None
 
-    def scan_dataset(self, samples: pd.DataFrame, raw: Path, store: Path) -> pd.DataFrame:
-        scanned = iter(scan(raw, samples.rel_path[samples.err == ""].tolist(), store))
+    def scan_dataset(
+        self, samples: pd.DataFrame, raw: Path, converted: Path, store: Path
+    ) -> pd.DataFrame:
+        listed = samples[samples.err == ""]
+        locations = listed.rel_path.tolist()
+        if "content_sha" in listed:
+            files = sample_files(listed.assign(sha=""), raw, converted)
+            locations = [
+                file if file.span else path for file, path in zip(files, locations, strict=True)
+            ]
+        scanned = iter(scan(raw, locations, store))
         records = pd.DataFrame(
             [ImageRecord(err=err) if err else next(scanned) for err in samples.err]
         )
@@ -50,7 +59,9 @@ class ImageModality(Modality):
 
     def manifest_columns(self, samples: pd.DataFrame) -> list[str]:
         # Only samples of people have a tracklet, and their frames are chosen by sharpness.
-        return ["tracklet", "sharpness"] if "tracklet" in samples else []
+        tracklet_columns = ["tracklet", "sharpness"] if "tracklet" in samples else []
+        embedded_columns = super().manifest_columns(samples) if "content_sha" in samples else []
+        return [*tracklet_columns, *embedded_columns]
 
     def problems(self, samples: pd.DataFrame) -> Iterator[DatasetProblem]:
         readable = samples[samples.err == ""]
@@ -62,7 +73,10 @@ class ImageModality(Modality):
         yield DatasetProblem("huge-image", "image", f"over {HUGE_PIXELS:,} pixels", huge)
 
     def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
-        return image_link_searches(open_thumbnails(store))
+        searches = image_link_searches(open_thumbnails(store))
+        find_sequences = searches.sequences
+        assert find_sequences
+        return searches._replace(sequences=lambda images: find_sequences(_name_rows(images)))
 
     def find_copies(
         self, old: Collection[str], new: Collection[str], store: Path
@@ -125,7 +139,7 @@ class ImageModality(Modality):
         return ProfileTable(explanation, is_numeric, rows)
 
     def export_suffix(self, file: RawFile, sample: Any, with_mask: bool) -> str:
-        return ".png" if _must_redraw(file, sample, with_mask) else file.path.suffix.lower()
+        return ".png" if _must_redraw(file, sample, with_mask) else _suffix(file)
 
     def export_file(self, file: RawFile, sample: Any, with_mask: bool, path: Path) -> None:
         if _must_redraw(file, sample, with_mask):
@@ -146,6 +160,29 @@ def _must_redraw(file: RawFile, sample: Any, with_mask: bool) -> bool:
 
     They disagree on whether EXIF turns an image, clip 16-bit values, and skip some suffixes.
     """
-    is_usual = file.path.suffix.lower() in (".jpg", ".jpeg", ".png")
+    is_usual = _suffix(file) in (".jpg", ".jpeg", ".png")
     is_8_bit = not sample.mode.startswith(("I", "F"))
-    return with_mask or not (is_usual and is_8_bit and read_orientation(file.path).is_upright)
+    if with_mask or not (is_usual and is_8_bit):
+        return True
+    return not read_orientation(file.source()).is_upright
+
+
+def _suffix(file: RawFile) -> str:
+    """Return a file's suffix, or for an image that a table holds, that of its format."""
+    if not file.span:
+        return file.path.suffix.lower()
+    return "." + read_format(file.read()).lower().replace("jpeg", "jpg")
+
+
+def _name_rows(images: pd.DataFrame) -> pd.DataFrame:
+    """Give each image that a table holds a path of its own, since frames are ordered by path.
+
+    The path is made of the file's former name if those are distinct, and else of its row's number.
+    """
+    if "file_name" not in images:
+        return images
+    is_embedded = images.line != ""
+    names = images.file_name[is_embedded]
+    if not names.is_unique or (names == "").any():
+        names = images.rel_path[is_embedded] + "/" + images.line[is_embedded] + ".png"
+    return images.assign(rel_path=images.rel_path.mask(is_embedded, names))

@@ -16,6 +16,7 @@ import PIL
 from PIL.Image import Resampling
 
 from foldproof.data.modalities.image.decode import DECODER_VERSION, decode
+from foldproof.data.raw_files import RawFile
 from foldproof.links.groups import connected_sets
 from foldproof.links.thumbnails import SIDE, Thumbnail, Thumbnails
 from foldproof.utils.errors import InputError, UnreadableError
@@ -29,6 +30,9 @@ _RECORD_VERSION = 1
 # About this many files are looked up to see whether the store knows a dataset at all.
 _N_PROBES = 64
 _HASHES_PER_CHUNK = 256
+
+# A file's path from the raw folder, or the bytes of an image that was unpacked from a table.
+type Location = str | RawFile
 
 
 class ImageRecord(NamedTuple):
@@ -51,7 +55,7 @@ class ImageRecord(NamedTuple):
     sharpness: float = 0
 
 
-def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[ImageRecord]:
+def scan(root: Path, locations: Sequence[Location], store: Path) -> list[ImageRecord]:
     """Return a record for each file, and leave the thumbnails of readable ones in the store."""
     root = root.resolve()
     record_table = _open_records(store)
@@ -59,10 +63,10 @@ def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[ImageRecord]
     look_up = partial(_look_up_records, root, record_table, thumbnail_table)
     # Workers never see the store, so looking files up costs a pass of its own over them.
     # A few probes spare new data that pass.
-    probes = rel_paths[:: len(rel_paths) // _N_PROBES + 1]
-    records = look_up(rel_paths) if look_up(probes) else {}
+    probes = locations[:: len(locations) // _N_PROBES + 1]
+    records = look_up(locations) if look_up(probes) else {}
 
-    missing = [path for path in rel_paths if path not in records]
+    missing = [path for path in locations if path not in records]
     pending_paths = iter(missing)
     for chunk in map_chunks(partial(_scan_chunk, root), missing, "Scanning images"):
         hashed = [(record, thumbnail) for record, thumbnail in chunk if record.sha]
@@ -70,7 +74,7 @@ def scan(root: Path, rel_paths: Sequence[str], store: Path) -> list[ImageRecord]
         record_table.put((record.sha, json.dumps(record).encode()) for record, _ in hashed)
         for record, _ in chunk:
             records[next(pending_paths)] = record
-    return [records[path] for path in rel_paths]
+    return [records[path] for path in locations]
 
 
 def find_stored_copies(
@@ -112,16 +116,16 @@ def _open_records(store: Path) -> StoreTable:
 
 
 def _look_up_records(
-    root: Path, records: StoreTable, thumbnails: StoreTable, rel_paths: Sequence[str]
-) -> dict[str, ImageRecord]:
+    root: Path, records: StoreTable, thumbnails: StoreTable, locations: Sequence[Location]
+) -> dict[Location, ImageRecord]:
     """Return, by path, the stored records of the files whose thumbnails are stored too."""
     if not records.path.exists():
         return {}
     chunks = map_chunks(
-        partial(_hash_chunk, root), rel_paths, "Hashing files", _HASHES_PER_CHUNK, "threads"
+        partial(_hash_chunk, root), locations, "Hashing files", _HASHES_PER_CHUNK, "threads"
     )
     record_keys, thumbnail_keys = tee(chain.from_iterable(chunks))
-    entries = zip(rel_paths, records.get(record_keys), thumbnails.get(thumbnail_keys), strict=True)
+    entries = zip(locations, records.get(record_keys), thumbnails.get(thumbnail_keys), strict=True)
     return {
         path: ImageRecord(*json.loads(record))
         for path, record, thumbnail in entries
@@ -129,27 +133,29 @@ def _look_up_records(
     }
 
 
-def _hash_chunk(root: Path, rel_paths: Sequence[str]) -> list[str]:
-    return ["" if data is None else hash_bytes(data) for data in _read_files(root, rel_paths)]
+def _hash_chunk(root: Path, locations: Sequence[Location]) -> list[str]:
+    return ["" if data is None else hash_bytes(data) for data in _read_files(root, locations)]
 
 
-def _scan_chunk(root: Path, rel_paths: Sequence[str]) -> list[tuple[ImageRecord, bytes]]:
+def _scan_chunk(root: Path, locations: Sequence[Location]) -> list[tuple[ImageRecord, bytes]]:
     return [
         (ImageRecord(err="cannot be read"), b"") if data is None else _scan_image(data)
-        for data in _read_files(root, rel_paths)
+        for data in _read_files(root, locations)
     ]
 
 
-def _read_files(root: Path, rel_paths: Sequence[str]) -> Iterator[bytes | None]:
+def _read_files(root: Path, locations: Sequence[Location]) -> Iterator[bytes | None]:
     """Yield each file's bytes, or None if it cannot be read."""
     if not root.is_dir():
         raise InputError(
             f"Expected {root} on {platform.node()}, found nothing there. Every worker must see "
             "the data at the same path."
         )
-    for rel_path in rel_paths:
+    for location in locations:
         try:
-            yield (root / rel_path).read_bytes()
+            yield (
+                location.read() if isinstance(location, RawFile) else (root / location).read_bytes()
+            )
         except OSError:
             yield None
 
