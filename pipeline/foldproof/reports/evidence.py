@@ -1,11 +1,12 @@
 """Choose the samples that a report shows: the pairs that prove a leak, and the largest sets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from foldproof.reports.alignment import Point, align
 from foldproof.reports.summary import set_sizes
 from foldproof.splits.checks.findings import Finding
 from foldproof.splits.checks.tables import place_samples
@@ -34,6 +35,9 @@ class LeakingPair(NamedTuple):
     b: str
     b_part: str
     reason: str
+    # The region that two aligned pictures share, unless it is the whole of both.
+    a_outline: Sequence[Point] = ()
+    b_outline: Sequence[Point] = ()
 
 
 class SetExamples(NamedTuple):
@@ -76,11 +80,14 @@ def leaking_pairs(
 
     chosen = []
     for pair in pairs.drop_duplicates("set_name")[:_MAX_PAIRS].itertuples():
+        alignment = None
         if pair.kind == link_kind:
+            alignment = align(pair.transform)
             reason = f"{link_kind}, score {pair.score:.2f}"
         else:
             reason = f"one group {placed.declared_group[pair.a]}".strip()
-        chosen.append(LeakingPair(pair.a, pair.a_part, pair.b, pair.b_part, reason))
+        outlines = (alignment.outline_a, alignment.outline_b) if alignment else ((), ())
+        chosen.append(LeakingPair(pair.a, pair.a_part, pair.b, pair.b_part, reason, *outlines))
     return chosen
 
 

@@ -7,14 +7,18 @@ import jinja2
 
 from foldproof.utils.text import escape_markdown
 
+_FOLDERS = ("templates", "review")
+
 
 def render(
     template: str, filters: Mapping[str, Callable[..., Any]] | None = None, /, **values: Any
 ) -> str:
-    """Fill in a file of templates/. Values are escaped for Markdown in a .md one, else for HTML."""
+    """Fill in a template. Values are escaped for Markdown in a .md one, else for HTML."""
     is_markdown = template.endswith(".md.jinja")
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("foldproof.reports"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader("foldproof.reports", folder) for folder in _FOLDERS]
+        ),
         undefined=jinja2.StrictUndefined,
         autoescape=not is_markdown,
         finalize=escape_markdown if is_markdown else None,

@@ -1,5 +1,6 @@
 """Read the tables in data/curated/<dataset>/, in which users correct or add to the raw data."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
 
 _SAMPLE_HEADERS = (*SYNONYMS["id"], *SYNONYMS["path"])
+_ESCAPED_CELL = re.compile(r"'[-+=@'\s]")
 # Whether each word in the `verdict` column of pairs.csv confirms its pair.
 _IS_SAME = {
     **dict.fromkeys(("same", "confirm", "confirmed", "yes"), True),
@@ -117,10 +119,14 @@ def _require_sample(path: Path, row: Row, finder: IdFinder, column: str = "id") 
 
 def _find_sample(path: Path, row: Row, finder: IdFinder, column: str = "id") -> str | None:
     """Return the id of the sample that a cell names, if any. Raise an error if several fit."""
-    matches = finder.find(row.cells[column])
+    cell = row.cells[column]
+    # foldproof's own tables put an apostrophe before an id that a spreadsheet would run.
+    if _ESCAPED_CELL.match(cell) and finder.find(cell[1:]) == [cell[1:]]:
+        return cell[1:]
+    matches = finder.find(cell)
     if len(matches) > 1:
         raise InputError(
-            f"{path}, line {row.line}: expected one sample, found that '{row.cells[column]}' "
+            f"{path}, line {row.line}: expected one sample, found that '{cell}' "
             f"fits {format_list(matches)}. Write its whole path."
         )
     return matches[0] if matches else None

@@ -187,6 +187,10 @@ class Modality(ABC):
         """Return a picture or a short text for the report. `at` is a slice of a volume."""
         return None
 
+    def large_preview(self, file: RawFile, side: int) -> Image.Image | str | None:
+        """Return a preview to compare closely. A picture's longer side need not exceed `side`."""
+        return self.preview(file)
+
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         """Return a few figures that tell one domain's samples from another's."""
         return {"median_bytes": int(samples.file_size.median())}

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,14 +62,17 @@ class Orientation(NamedTuple):
         return (height, width) if self.swaps_axes else (width, height)
 
 
-def decode(data: bytes) -> DecodedImage:
-    """Decode the whole image, upright and with any transparency laid on white."""
-    image, camera = load_upright(data)
+def decode(data: bytes, min_side: int | None = None) -> DecodedImage:
+    """Decode the whole image, upright and with any transparency laid on white.
+
+    With `min_side`, a JPEG is decoded at a reduced size, whose longer side is at least that.
+    """
+    image, camera = load_upright(data, min_side)
     with _as_unreadable_error():
         return DecodedImage(_to_rgb(image), image.mode, camera)
 
 
-def load_upright(data: bytes) -> tuple[Image.Image, str]:
+def load_upright(data: bytes, min_side: int | None = None) -> tuple[Image.Image, str]:
     """Return the upright image in its own mode, and the name of the camera that made it."""
     if not data:
         raise UnreadableError("empty file")
@@ -76,6 +80,10 @@ def load_upright(data: bytes) -> tuple[Image.Image, str]:
         image = _open(io.BytesIO(data))
         if image.width * image.height > MAX_PIXELS:
             raise UnreadableError(_TOO_LARGE)
+        if min_side:
+            longer_side = max(image.size)
+            width, height = (math.ceil(side * min_side / longer_side) for side in image.size)
+            image.draft(None, (width, height))
         image.load()
         camera = _camera_name(image.getexif())
         ImageOps.exif_transpose(image, in_place=True)

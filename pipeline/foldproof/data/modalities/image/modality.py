@@ -10,7 +10,7 @@ from PIL import Image
 
 from foldproof.data.inputs import ColourSummaries, Pixels, Statistics, StoredArrays
 from foldproof.data.modalities.base import Modality, ProfileTable, sample_files
-from foldproof.data.modalities.image.decode import read_format, read_orientation
+from foldproof.data.modalities.image.decode import decode, read_format, read_orientation
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import IMAGE_SUFFIXES
@@ -108,6 +108,9 @@ class ImageModality(Modality):
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
         return file.image()
+
+    def large_preview(self, file: RawFile, side: int) -> Image.Image:
+        return decode(file.read(), min_side=side).rgb
 
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         return {

@@ -14,6 +14,7 @@ from foldproof.utils.errors import UnreadableError
 from foldproof.utils.hashing import hash_bytes
 
 _PREVIEW_CHARACTERS = 300
+_LARGE_PREVIEW_CHARACTERS = 2000
 
 
 class _PunctuationToSpace(dict[int, int]):
@@ -86,7 +87,11 @@ class TextModality(Modality):
         return {"text": list(map(self.load, files))}
 
     def preview(self, file: RawFile, at: int | None = None) -> str:
+        return self._start_of(file, _PREVIEW_CHARACTERS)
+
+    def large_preview(self, file: RawFile, side: int) -> str:
+        return self._start_of(file, _LARGE_PREVIEW_CHARACTERS)
+
+    def _start_of(self, file: RawFile, n_characters: int) -> str:
         text = self.load(file)
-        if len(text) > _PREVIEW_CHARACTERS:
-            return text[:_PREVIEW_CHARACTERS] + "…"
-        return text
+        return text[:n_characters] + "…" if len(text) > n_characters else text
