@@ -40,13 +40,18 @@ class _Bootstrap(NamedTuple):
 
 
 def interval(
-    groups: pd.Series, domains: pd.Series, statistic: WeightedStatistic, resamples: int = RESAMPLES
+    groups: pd.Series,
+    domains: pd.Series,
+    statistic: WeightedStatistic,
+    resamples: int = RESAMPLES,
+    row_weights: np.ndarray | None = None,
 ) -> tuple[float, float] | None:
     """Return the 95% interval of a score from 0 to 1, given each row's group and domain.
 
     Return None with under 10 groups, or with a domain of one group, whose spread cannot be seen.
+    If `statistic` counts some rows more than others, `row_weights` must say how much.
     """
-    if (bootstrap := _resample(groups, domains, statistic, resamples)) is None:
+    if (bootstrap := _resample(groups, domains, statistic, resamples, row_weights)) is None:
         return None
     low, high = bootstrap.low, bootstrap.high
     score = statistic(np.ones(len(groups)))
@@ -86,7 +91,11 @@ def difference_interval(
 
 
 def _resample(
-    groups: pd.Series, domains: pd.Series, statistic: WeightedStatistic, resamples: int
+    groups: pd.Series,
+    domains: pd.Series,
+    statistic: WeightedStatistic,
+    resamples: int,
+    row_weights: np.ndarray | None = None,
 ) -> _Bootstrap | None:
     """Draw groups with replacement within each domain. Return None if there are too few."""
     group_of_row, group_names = pd.factorize(groups, sort=True)
@@ -104,7 +113,7 @@ def _resample(
         values.append(statistic(np.bincount(drawn, minlength=n_groups)[group_of_row]))
 
     # Plain percentiles are too narrow with few or unequal groups; Student's t widens them.
-    sizes = np.bincount(group_of_row)
+    sizes = np.bincount(group_of_row, row_weights)
     effective_groups = sum(
         sizes[stratum].sum() ** 2 / np.square(sizes[stratum]).sum() for stratum in strata
     )

@@ -20,8 +20,8 @@ from foldproof.project.results.dvc_metrics import add_to_dvc_metrics
 from foldproof.project.results.series import aggregate
 from foldproof.project.results.writing import describe_protocol, write_result
 from foldproof.tasks.predictions.keys import PredictionKeys
-from foldproof.tasks.predictions.sources import read_predictions
-from foldproof.tasks.predictions.stamped import KeyedPredictions, Predictions
+from foldproof.tasks.predictions.sources import load_lazily, read_predictions
+from foldproof.tasks.predictions.stamped import Predictions
 from foldproof.tasks.scoring import require_perfect_truth_score, score_subset
 from foldproof.utils.errors import CheckError, InputError
 from foldproof.utils.files import ignore_in_git
@@ -98,7 +98,7 @@ def _score_models(
                 "two [repeated-prediction]. Give each training run its own `seed`."
             )
         is_verified &= model.train_fingerprint is not None
-        predictions = _load_lazily(model.pairs, keys)
+        predictions = load_lazily(model.pairs, keys)
         if isinstance(source, str | PathLike | pd.DataFrame):
             predictions = prediction_format.complete(subset, predictions)
         rows_by_model[model.fold, model.seed] = score_subset(task, subset, predictions, model.seed)
@@ -109,12 +109,6 @@ def _score_models(
         require_perfect_truth_score(task, subset)
     tables = [rows_by_model[fold, seed] for fold in subsets for seed in seeds]
     return _ScoredModels(pd.concat(tables, ignore_index=True), len(seeds), is_verified)
-
-
-def _load_lazily(pairs: KeyedPredictions, keys: PredictionKeys) -> KeyedPredictions:
-    """Yield each prediction with its id. One that comes as a function is read only then."""
-    for key, prediction in pairs:
-        yield keys.id_of(key), prediction() if callable(prediction) else prediction
 
 
 def _require_fingerprint(model: Predictions, expected: str, version: str) -> None:

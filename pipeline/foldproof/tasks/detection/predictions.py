@@ -47,6 +47,7 @@ class BoxFiles(PredictionFormat):
 
     expected_files = "COCO's results as JSON, YOLO's text files, a CSV file"
     saved_suffix = "predictions.csv"
+    reads_tables = True
 
     def read(self, path: Path, key: str) -> Iterable[UnmatchedPrediction] | None:
         match path.suffix.lower():

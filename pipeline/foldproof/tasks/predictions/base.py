@@ -24,6 +24,8 @@ class PredictionFormat:
     """Describes the files, for the error message when none is found."""
     saved_suffix: ClassVar[str] = ".npy"
     """Ends the name of each file that `save` writes."""
+    reads_tables: ClassVar[bool] = False
+    """Whether it implements `from_rows`."""
 
     def __init__(
         self,
@@ -39,6 +41,8 @@ class PredictionFormat:
         self.classes = list(manifest.class_ids)
         self.column = column
         self.truths_of = truths_of
+        # The columns that `from_rows` took for the prediction, where it had to choose.
+        self.scored_columns: list[str] = []
 
     def read(self, path: Path, key: str) -> Iterable[UnmatchedPrediction] | None:
         """Return the predictions in a file, or None if it is a file of another kind.

@@ -17,7 +17,7 @@ from foldproof.utils.text import format_list, suggest_name
 # The columns that may hold a row's id, in order of preference.
 KEY_COLUMNS = ("episode_id", "sample_id", *SYNONYMS["id"], *SYNONYMS["path"])
 # The columns that never hold a prediction.
-_BOOKKEEPING_COLUMNS = (
+BOOKKEEPING_COLUMNS = (
     *KEY_COLUMNS,
     *("fold", "seed", "train_fingerprint", "split", "domain", "group", "text"),
     *("shots", "episode_seed", "query"),
@@ -25,8 +25,8 @@ _BOOKKEEPING_COLUMNS = (
 _LABEL_COLUMNS = ("label", "class")
 # An export has both of these, and there they are the ground truth.
 _EXPORTED_LABEL_COLUMNS = ("class_name", "class_id")
-_CLASS_FIELD = "{class}"
-_SCORE_PATTERNS = [prefix + _CLASS_FIELD for prefix in ("p:", "p_", "prob_", "probability_", "")]
+CLASS_FIELD = "{class}"
+_SCORE_PATTERNS = [prefix + CLASS_FIELD for prefix in ("p:", "p_", "prob_", "probability_", "")]
 _WHOLE_NUMBER = re.compile(r"\d+([.,]0+)?")
 _MAX_DIGITS = 18
 
@@ -107,20 +107,20 @@ class PredictionTable:
 
     def score_columns(self, pattern: str) -> dict[str, str]:
         """Return the column of each class that has one named by `pattern`, such as "p_{class}"."""
-        columns = {name: column_key(pattern.replace(_CLASS_FIELD, name)) for name in self.classes}
+        columns = {name: column_key(pattern.replace(CLASS_FIELD, name)) for name in self.classes}
         return {name: column for name, column in columns.items() if column in self.header}
 
     def require_score_columns(self, pattern: str) -> dict[str, str]:
         """Return the columns of the user's pattern, filled with class names or else with ids."""
         by_id = {
-            name: column_key(pattern.replace(_CLASS_FIELD, str(class_id)))
+            name: column_key(pattern.replace(CLASS_FIELD, str(class_id)))
             for class_id, name in enumerate(self.classes)
         }
         if columns := self.score_columns(pattern):
             return columns
         if set(by_id.values()) <= set(self.header):
             return by_id
-        expected = (pattern.replace(_CLASS_FIELD, name) for name in self.classes)
+        expected = (pattern.replace(CLASS_FIELD, name) for name in self.classes)
         raise InputError(
             f"{self.where}: expected the columns {format_list(expected)}, or one for each class id "
             f"from 0, found {format_list(self.header, 12)}. Correct the pattern."
@@ -146,7 +146,7 @@ class PredictionTable:
             f"{self.where}: expected one column that holds the predicted class, or one for each "
             f"class ({format_list(self.classes)}), found {format_list(columns, 12) or 'none'}"
             f"{reason}. Name it with `--column NAME` (in Python, `column=`), or name those of the "
-            f"scores with a pattern such as `--column 'score_{_CLASS_FIELD}'`."
+            f"scores with a pattern such as `--column 'score_{CLASS_FIELD}'`."
         )
 
     def _cells(self, column: str) -> list[str]:
@@ -173,19 +173,19 @@ class PredictionTable:
         return not could_be_names or names_equal_ids
 
 
-def read_predicted_classes(
+def find_predicted_columns(
     table: PredictionTable, column: str | None, is_truth: TruthTest
-) -> Sequence[str | int | dict[str, float]]:
-    """Return each row's prediction: a class name, a class id, or a score for each class.
+) -> str | dict[str, str]:
+    """Return the column of predicted classes, or else the column of each class's scores.
 
     `column` is the column or the pattern of score columns that the user named, if any.
     """
-    if column and _CLASS_FIELD in column:
-        return table.scores(table.require_score_columns(column))
+    if column and CLASS_FIELD in column:
+        return table.require_score_columns(column)
     if column:
-        return table.labels(table.require_column(column))
+        return table.require_column(column)
 
-    data_columns = [name for name in table.header if name not in _BOOKKEEPING_COLUMNS]
+    data_columns = [name for name in table.header if name not in BOOKKEEPING_COLUMNS]
     non_truth_columns = [
         name for name in data_columns if not any(map(is_truth, table.readings(name)))
     ]
@@ -193,16 +193,17 @@ def read_predicted_classes(
         score_columns = table.score_columns(pattern)
         if len(score_columns) > 1:
             others = [name for name in non_truth_columns if name not in score_columns.values()]
-            return _read_unambiguous_scores(table, score_columns, others)
-    return table.labels(_choose_label_column(table, data_columns, non_truth_columns))
+            _require_unambiguous_scores(table, score_columns, others)
+            return score_columns
+    return _choose_label_column(table, data_columns, non_truth_columns)
 
 
-def _read_unambiguous_scores(
+def _require_unambiguous_scores(
     table: PredictionTable,
     score_columns: dict[str, str],
     other_columns: list[str],
-) -> list[dict[str, float]]:
-    """Return each row's scores, unless one of `other_columns` could be the real prediction."""
+) -> None:
+    """Raise an `InputError` if one of `other_columns` could be the real prediction."""
     scores = table.scores(score_columns)
     # One-hot columns are as often the truth as a prediction.
     is_one_hot = all(value in (0, 1) for row in scores for value in row.values())
@@ -220,7 +221,6 @@ def _read_unambiguous_scores(
             readings = table.readings(column)
             if readings and not any(map(agrees_with_scores, readings)):
                 raise table.ambiguity_error([*score_columns.values(), column], ", which disagree")
-    return scores
 
 
 def _choose_label_column(

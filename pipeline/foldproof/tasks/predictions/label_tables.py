@@ -11,8 +11,8 @@ from foldproof.tasks.predictions.base import PredictionFormat
 from foldproof.tasks.predictions.columns import (
     KEY_COLUMNS,
     PredictionTable,
+    find_predicted_columns,
     identify_row,
-    read_predicted_classes,
 )
 from foldproof.tasks.predictions.keys import UnmatchedPrediction
 from foldproof.tasks.subset import FoldSubset, UnitPredictions
@@ -25,6 +25,7 @@ class LabelTables(PredictionFormat):
 
     expected_files = "a CSV file"
     saved_suffix = "predictions.csv"
+    reads_tables = True
 
     def read(self, path: Path, key: str) -> Iterable[UnmatchedPrediction] | None:
         if path.suffix.lower() not in TABLE_SUFFIXES:
@@ -47,7 +48,9 @@ class LabelTables(PredictionFormat):
             return bool(matches) and all(matches)
 
         table = PredictionTable(rows, self.classes, where)
-        labels = read_predicted_classes(table, self.column, is_truth)
+        columns = find_predicted_columns(table, self.column, is_truth)
+        labels = table.labels(columns) if isinstance(columns, str) else table.scores(columns)
+        self.scored_columns = [columns] if isinstance(columns, str) else list(columns.values())
         return (
             identity._replace(prediction=label)
             for identity, label in zip(identities, labels, strict=True)
