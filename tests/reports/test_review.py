@@ -129,6 +129,7 @@ def test_crossing_and_doubtful_pairs_come_first_and_filters_narrow_them(tmp_path
     data.open(page)
     assert listed(page) == ["e-t3", "d-t2", "c-t1", "a-b"]
     press(page, "Home d")
+    assert "one video" in page.inner_text("#question")
     for name, choice, expected in [
         ("kind", "sequence", ["d-t2"]),
         ("parts", "train – train", ["a-b"]),
@@ -173,10 +174,10 @@ def test_marks_stay_with_their_dataset_and_yield_to_a_newer_verdict(tmp_path, pa
     press(page, "d")
     Dataset(tmp_path, links, {"a": picture("another")}).open(page)
     assert "marked" not in page.inner_text("#summary")
-    Dataset(tmp_path, links).open(page)
-    assert "marked different" in page.inner_text("#summary")
     Dataset(tmp_path, links, verdicts=[("a", "t", True)]).open(page)
     assert "marked same" in page.inner_text("#summary")
+    Dataset(tmp_path, links).open(page)
+    assert "marked different" in page.inner_text("#summary")
 
 
 def test_exact_copies_cannot_be_called_different(tmp_path, page):

@@ -7,6 +7,14 @@ const ACROSS = "across parts";
 const NOT_ACROSS = "not across parts";
 const IDENTITY = [1, 0, 0, 0, 1, 0, 0, 0, 1];
 const FILTERS = ["kind", "parts", "class", "mark", "name"];
+// Frames of one video may look unlike each other, so each kind of link needs its own question.
+const QUESTIONS = {
+  near: "Is one an edited copy of the other?",
+  overlap: "Were both cut from one picture or recording?",
+  view: "Do both show one object or scene?",
+  sequence: "Are both from one video or scan, however much has moved?",
+  unlinked: "Must these stay in one part?",
+};
 const OVERLAY_HINTS = {
   blend: "One picture lies on the other. Where they differ, edges are doubled.",
   difference: "Black is where the pictures agree.",
@@ -67,9 +75,8 @@ function loadMark(key) {
   if (!pair) return;
   const [mark, verdictThen] = localStorage.getItem(key)?.split("/") ?? [];
   // A verdict that reached pairs.csv after the mark was made is the newer of the two.
-  pair.mark = verdictThen === pair.verdict ? mark : pair.verdict;
-  // The mark has served once an audit was given it, and must not return if that row is deleted.
-  if (mark && mark === pair.verdict) localStorage.removeItem(key);
+  const hasNewerVerdict = pair.verdict && pair.verdict !== verdictThen;
+  pair.mark = mark === undefined || hasNewerVerdict ? pair.verdict : mark;
 }
 
 function setMark(mark) {
@@ -218,11 +225,17 @@ function drawOverlay(pair) {
 
 function describe(pair) {
   const phrases = [pair.kinds.join(" and ")];
-  if (pair.isExact) phrases.push("equal content, which cannot be marked different");
-  else if (pair.score !== null) phrases.push(`score ${pair.score.toFixed(2)}`);
+  if (pair.score !== null) phrases.push(`score ${pair.score.toFixed(2)}`);
   if (pair.crosses) phrases.push(ACROSS);
   if (pair.mark) phrases.push(`marked ${pair.mark}`);
   return phrases.join(" · ");
+}
+
+function question(pair) {
+  if (pair.isExact) return "Exact copies cannot be marked different.";
+  // A verdict of different removes every link of a pair, so the widest question is asked.
+  const kind = Object.keys(QUESTIONS).findLast((name) => pair.kinds.includes(name));
+  return QUESTIONS[kind ?? "unlinked"];
 }
 
 /** Draw the neighbouring pairs. This also loads their pictures before they are needed. */
@@ -259,6 +272,7 @@ function draw() {
   byId("pair").hidden = !pair;
   if (!pair) return;
   Object.assign(byId("summary"), { textContent: describe(pair), className: pair.mark });
+  byId("question").textContent = question(pair);
   drawSample(byId("a"), pair.a, pair.b, pair.outlineA);
   drawSample(byId("b"), pair.b, pair.a, pair.outlineB);
   drawOverlay(pair);
