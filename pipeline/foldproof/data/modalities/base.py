@@ -17,6 +17,7 @@ from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import suffix_of
 from foldproof.links.discover import LinkSearches
+from foldproof.links.pairs import Pair, link_table
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.text import format_list
@@ -233,14 +234,11 @@ class Modality(ABC):
         rejected: Collection[tuple[str, str]],
     ) -> pd.DataFrame:
         """Return `near_links` as rows of links.csv, without the `rejected` pairs of hashes."""
-        pairs = self.near_links(distinct.sample_id.tolist(), sample_files(distinct, raw, converted))
-        sha = distinct.set_index("sample_id").sha
-        links = [
-            (a, b, "near", score)
-            for a, b, score in pairs
-            if (sha[a], sha[b]) not in rejected and (sha[b], sha[a]) not in rejected
-        ]
-        return pd.DataFrame(links, columns=["a", "b", "kind", "score"]).astype({"score": float})
+        ids = distinct.sample_id.tolist()
+        position = {sample_id: number for number, sample_id in enumerate(ids)}
+        found = self.near_links(ids, sample_files(distinct, raw, converted))
+        pairs = (Pair(position[a], position[b], score) for a, b, score in found)
+        return link_table(distinct, pairs, rejected)
 
 
 def sample_files(samples: pd.DataFrame, raw: Path, converted: Path) -> list[RawFile]:

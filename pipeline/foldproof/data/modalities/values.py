@@ -1,16 +1,21 @@
 """The modality of tabular data, in which a sample is the numbers in one row."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
+from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample, sample_files
 from foldproof.data.raw_files import RawFile
+from foldproof.links.discover import LinkSearches
+from foldproof.links.pairs import link_table
 from foldproof.utils.arrays import from_bytes, to_bytes
 from foldproof.utils.errors import InputError, UnreadableError
 from foldproof.utils.text import format_list
+lazy from foldproof.links.rows.search import copied_rows
 
 _PREVIEW_VALUES = 12
 
@@ -20,7 +25,8 @@ class ValuesModality(Modality):
 
     noun = "row"
     converted_suffix = ".npy"
-    gaps = ("rows that are only nearly equal are not searched for",)
+    searches = ("near",)
+    gaps = ("rows with added noise, or too few distinct values to tell a copy, are not linked",)
     columns: ClassVar[Mapping[str, Any]] = {"length": 0}
 
     def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
@@ -40,6 +46,9 @@ class ValuesModality(Modality):
                 "time series, give the source its `rate`."
             )
 
+    def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
+        return LinkSearches(partial(self._link_copied_rows, raw, converted))
+
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         return {"values": int(samples.length.max())}
 
@@ -47,4 +56,15 @@ class ValuesModality(Modality):
         return from_bytes(file.read()).copy()
 
     def preview(self, file: RawFile, at: int | None = None) -> str:
-        return format_list((f"{value:g}" for value in self.load(file)), _PREVIEW_VALUES)
+        """List the first values with all of their digits, so that rounding can be seen."""
+        values = (str(value).removesuffix(".0") for value in self.load(file))
+        return format_list(values, _PREVIEW_VALUES)
+
+    def _link_copied_rows(
+        self, raw: Path, converted: Path, rows: pd.DataFrame, rejected: Collection[tuple[str, str]]
+    ) -> pd.DataFrame:
+        # Only an excluded row can have another length than the rest.
+        rows = rows[rows.length == rows.length.mode()[0]].sort_values(["rel_path", "line"])
+        values = np.stack([self.load(file) for file in sample_files(rows, raw, converted)])
+        tables = rows.groupby(["rel_path", "split", "domain_id"]).ngroup().to_numpy()
+        return link_table(rows, copied_rows(values, tables), rejected)

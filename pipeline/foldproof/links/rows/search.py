@@ -1,0 +1,63 @@
+"""Search a dataset's rows of values for copies."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from foldproof.links.pairs import Pair
+from foldproof.links.rows.chance import beyond_chance, count_free_columns, weigh
+from foldproof.links.rows.comparisons import (
+    proportional,
+    rounded_to_decimals,
+    rounded_to_significant_digits,
+)
+from foldproof.links.rows.matching import differences, find_matches
+from foldproof.links.rows.scales import rescaled
+
+# An index may repeat a few numbers, where a table was appended to another.
+_MIN_DISTINCT_SHARE = 0.9
+# An index that is out of order must use at least this share of the numbers in its range.
+_MIN_INDEX_DENSITY = 0.2
+
+
+def copied_rows(values: np.ndarray, tables: np.ndarray) -> Iterator[Pair]:
+    """Yield the pairs of rows that are copies, each once.
+
+    `values` is [rows, columns], in the order of the files. `tables` gives each row a number from
+    0, which is shared by the rows that would have been rescaled together.
+    """
+    values = np.where(np.isfinite(values), values, np.nan).astype(float)
+    is_index = np.array([_is_index(column, tables) for column in values.T])
+    if is_index.all():
+        return
+    values = values[:, ~is_index]
+    n_free = count_free_columns(values[tables == np.bincount(tables).argmax()])
+    weighed = [weigh(each, find_matches(each), n_free) for each in rounded_to_decimals(values)]
+    for comparison in chain(
+        rounded_to_significant_digits(values), rescaled(values, tables), proportional(values)
+    ):
+        # Equal rows have been judged at their own precision. A finer one would flatter them.
+        matches = find_matches(comparison)
+        gaps = differences(values[comparison.queries[matches.query]], values[matches.row])
+        weighed.append(weigh(comparison, matches.where(gaps.any(axis=1)), n_free))
+    seen = set()
+    for pairs, is_copy in zip(weighed, beyond_chance(weighed, len(values)), strict=True):
+        rows, evidence = pairs.rows[is_copy].tolist(), pairs.evidence[is_copy]
+        for (a, b), chance in zip(rows, np.exp(-evidence).tolist(), strict=True):
+            if (a, b) not in seen:
+                seen.add((a, b))
+                yield Pair(a, b, 1 - chance)
+
+
+def _is_index(column: np.ndarray, tables: np.ndarray) -> bool:
+    """Say whether a column numbers the rows: whole, distinct in each table, and rising or dense."""
+    if (column != np.round(column)).any():
+        return False
+    by_table = pd.Series(column).groupby(tables)
+    if by_table.nunique().sum() < _MIN_DISTINCT_SHARE * len(column):
+        return False
+    spans = by_table.max() - by_table.min()
+    is_dense = spans * _MIN_INDEX_DENSITY <= len(column)
+    return bool((by_table.is_monotonic_increasing | is_dense).all())
