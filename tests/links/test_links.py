@@ -166,6 +166,8 @@ def test_a_pair_can_be_rejected_or_confirmed(flat):
     assert groups_of(flat) == [["a.png", "b.jpg"]]
     write(flat.curated / "pairs.csv", "a,b,verdict\nb.jpg,a.png,different\nc,d,Same\na,c,\n")
     assert groups_of(flat) == [["c.png", "d.png"]]
+    write(flat.curated / "pairs.csv", "a,b,verdict\na,b,same\n")
+    assert groups_of(flat) == [["a.png", "b.jpg"]] and all(flat.table("links")["transform"])
     write(flat.curated / "pairs.csv", "a,b,verdict\na,b,maybe\n")
     assert "`same` or `different`, found 'maybe'" in flat.run("convert", status=2)
 

@@ -62,12 +62,13 @@ def discover_links(
 
     exact = exact_links(readable, content_column)
     tables = [exact]
-    if confirmed := [(*sorted((pair.a, pair.b)), "near", 1.0) for pair in verdicts if pair.same]:
-        tables.append(pd.DataFrame(confirmed, columns=exact.columns))
     if wanted.get("near"):
         distinct = readable.drop_duplicates(content_column)
         if len(distinct) > 1:
             tables.append(search.near(distinct, rejected))
+    # These come last, so that a confirmed pair which a search finds keeps its kind and transform.
+    if confirmed := [(*sorted((pair.a, pair.b)), "near", 1.0) for pair in verdicts if pair.same]:
+        tables.append(pd.DataFrame(confirmed, columns=exact.columns))
     copies = pd.concat(tables).drop_duplicates(["a", "b"])
 
     sequences = copies[:0]

@@ -9,7 +9,7 @@ const IDENTITY = [1, 0, 0, 0, 1, 0, 0, 0, 1];
 const FILTERS = ["kind", "parts", "class", "mark", "name"];
 // Frames of one video may look unlike each other, so each kind of link needs its own question.
 const QUESTIONS = {
-  near: "Is one an edited copy of the other?",
+  near: "Is one an edited copy of the other, or are both of one object?",
   overlap: "Were both cut from one picture or recording?",
   view: "Do both show one object or scene?",
   sequence: "Are both from one video or scan, however much has moved?",
