@@ -92,6 +92,12 @@ def predict(
     return pd.Series(fitted.predict(features.loc[test.index]), test.index)
 
 
+def adjust_for_class_alone(rows: pd.DataFrame) -> float:
+    """Return the inflation that would be left if only the class mix were adjusted for."""
+    clean_accuracy = rows[~rows.is_leaked].groupby("actual").correct.mean()
+    return (rows.correct - rows.actual.map(clean_accuracy)).mean()
+
+
 def run_seed(
     manifest: Manifest, images: Path, features: pd.DataFrame, seed: int
 ) -> list[dict[str, object]]:
@@ -120,6 +126,7 @@ def run_seed(
             - (predict(model, features, train[~is_dropped], test) == test.class_name).mean()
             for kind, is_dropped in dropped.items()
         }
+        net_drop = drops["drop without mates"] - drops["drop without random by class"]
         adjusted = price.adjusted_inflation
         rows.append(
             {
@@ -128,9 +135,12 @@ def run_seed(
                 "dropped share": is_mate.mean(),
                 **{side: score.value for side, score in price.scores.items()},
                 "inflation": price.inflation.value,
+                "adjusted for class alone": adjust_for_class_alone(price.rows),
                 "adjusted": adjusted.value,
                 "adjusted width": adjusted.ci_high - adjusted.ci_low,
                 **drops,
+                "net drop": net_drop,
+                "interval holds net drop": adjusted.ci_low <= net_drop <= adjusted.ci_high,
                 "interval holds drop": adjusted.ci_low
                 <= drops["drop without mates"]
                 <= adjusted.ci_high,
@@ -152,7 +162,7 @@ def main() -> None:
     print(f"{len(manifest.members):,} images in {manifest.members.group.nunique():,} groups")
     runs = pd.DataFrame(
         row
-        for seed in range(options.seeds)
+        for seed in range(1, options.seeds + 1)
         for row in run_seed(manifest, options.images, features, seed)
     )
     for name, model_runs in runs.groupby("model"):

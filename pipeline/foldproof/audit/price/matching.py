@@ -8,6 +8,10 @@ from foldproof.data.manifest.tables import Manifest
 
 _SIZE_BINS = 3
 _NO_OBJECT = "no object"
+# A clean sample that stood in for more leaked ones than this would add more noise than fairness.
+_MAX_LEAKED_PER_CLEAN = 10
+# With fewer clean groups of several samples than this, a handful would decide the whole figure.
+_MIN_CLEAN_GROUPS = 10
 
 
 class Matching(NamedTuple):
@@ -16,15 +20,15 @@ class Matching(NamedTuple):
     cells: pd.Series
     """The number of each such sample's cell, by sample id. Every cell has a clean sample."""
     factors: list[str]
-    """What the samples of one cell have in common, such as "class"."""
+    """What divides the samples into cells, such as "class"."""
     unmatched_classes: list[str]
     """The classes whose leaked samples are in no cell, for want of clean ones."""
 
 
 def match_samples(manifest: Manifest, is_leaked: pd.Series) -> Matching:
-    """Match by class, and also by domain and object size where that leaves no more samples out.
+    """Match by class, and then by further factors wherever there are enough clean samples.
 
-    `is_leaked` is indexed by the ids of the scored samples.
+    `is_leaked` is indexed by the ids of the scored samples. No score has a say in the matching.
     """
     objects = manifest.class_shares
     objects = objects[
@@ -34,33 +38,50 @@ def match_samples(manifest: Manifest, is_leaked: pd.Series) -> Matching:
     frequency = objects.class_name.map(objects.class_name.value_counts())
     by_rarity = objects.assign(frequency=frequency).sort_values(["frequency", "class_id"])
     rarest = by_rarity.groupby("sample_id").class_name.first()
-    factors = pd.DataFrame({"class": rarest.reindex(is_leaked.index, fill_value=_NO_OBJECT)})
+    classes = rarest.reindex(is_leaked.index, fill_value=_NO_OBJECT)
 
-    clean_classes = objects.class_name[~objects.sample_id.map(is_leaked).astype(bool)]
-    never_clean = objects[~objects.class_name.isin(clean_classes)]
-    shows_never_clean = is_leaked.index.isin(never_clean.sample_id)
-    has_clean_match = _has_clean_match(factors, is_leaked)
-    unmatched = {*never_clean.class_name, *factors["class"][~has_clean_match]}
-    factors = factors[has_clean_match & ~shows_never_clean]
+    clean_objects = objects[objects.sample_id.isin(is_leaked.index[~is_leaked])]
+    never_clean = objects[~objects.class_name.isin(clean_objects.class_name)]
+    has_clean_match = classes.isin(classes[~is_leaked])
+    unmatched_classes = sorted({*never_clean.class_name, *classes[~has_clean_match]})
+    classes = classes[has_clean_match & ~classes.index.isin(never_clean.sample_id)]
 
-    further = {"domain": manifest.by_id.domain_id}
+    is_leaked = is_leaked[classes.index]
+    cells = classes.groupby(classes).ngroup()
+    factors = ["class"]
+    for name, values in _further_factors(manifest, objects, is_leaked).items():
+        finer_cells = _divide_cells(cells, values, is_leaked)
+        if finer_cells.nunique() > cells.nunique():
+            cells = finer_cells
+            factors.append(name)
+    return Matching(cells, factors, unmatched_classes)
+
+
+def _further_factors(
+    manifest: Manifest, objects: pd.DataFrame, is_leaked: pd.Series
+) -> dict[str, pd.Series]:
+    """Return each sample's value of whatever else may make it easy or hard, by factor."""
+    samples = manifest.by_id.loc[is_leaked.index]
+    factors = {}
+    # Only what was recorded twice can leak, and that is often a kind of its own, such as the
+    # lesions that worried a doctor. Its fair match was recorded twice too, but did not leak.
+    has_mates = samples.group.map(manifest.by_id.group.value_counts()) > 1
+    if samples.group[has_mates & ~is_leaked].nunique() >= _MIN_CLEAN_GROUPS:
+        factors["group size"] = has_mates
+    factors["domain"] = samples.domain_id
     if not manifest.annotation.one_class_per_sample:
-        further["object size"] = _size_bins(objects).reindex(is_leaked.index, fill_value=-1)
-    for name, values in further.items():
-        finer = factors.assign(**{name: values[factors.index]})
-        if finer[name].nunique() > 1 and _has_clean_match(finer, is_leaked).all():
-            factors = finer
-    return Matching(_number_cells(factors), list(factors), sorted(unmatched))
+        factors["object size"] = _size_bins(objects).reindex(samples.index, fill_value=-1)
+    return factors
 
 
-def _number_cells(factors: pd.DataFrame) -> pd.Series:
-    return factors.groupby(list(factors)).ngroup()
-
-
-def _has_clean_match(factors: pd.DataFrame, is_leaked: pd.Series) -> pd.Series:
-    """Return, for each sample, whether a clean one agrees with it in all `factors`."""
-    cells = _number_cells(factors)
-    return cells.isin(cells[~is_leaked[cells.index]])
+def _divide_cells(cells: pd.Series, values: pd.Series, is_leaked: pd.Series) -> pd.Series:
+    """Divide each cell with leaked samples by `values`, unless a piece would lack clean ones."""
+    n_leaked = is_leaked.groupby([cells, values]).transform("sum")
+    n_clean = (~is_leaked).groupby([cells, values]).transform("sum")
+    has_enough_clean = (n_leaked <= _MAX_LEAKED_PER_CLEAN * n_clean).groupby(cells).transform("all")
+    is_divided = has_enough_clean & is_leaked.groupby(cells).transform("any")
+    pieces = values.groupby(values).ngroup().where(is_divided, -1)
+    return cells.groupby([cells, pieces]).ngroup()
 
 
 def _size_bins(objects: pd.DataFrame) -> pd.Series:

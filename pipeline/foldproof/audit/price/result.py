@@ -11,7 +11,7 @@ from foldproof.utils.text import format_count, format_list
 
 LIMITS = (
     "This compares samples and retrains nothing: leaked ones may be easier or harder for other "
-    "reasons, and leaks that were not found count as clean."
+    "reasons, so a figure near or below zero does not show that the leak is harmless."
 )
 
 
@@ -97,7 +97,7 @@ class LeakPrice:
         lines = [f"Inflation, all minus clean: {_format_estimate(self.inflation, '+')}"]
         adjusted = self.adjusted_inflation
         if adjusted.value is not None:
-            factors = " and ".join(self.adjusted_for)
+            factors = ", ".join(self.adjusted_for)
             lines.append(f"  adjusted for {factors}: {_format_estimate(adjusted, '+')}")
         if self.classes_without_clean_samples:
             classes = format_list(self.classes_without_clean_samples)
