@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from foldproof.data.annotations.boxes.coco import read_coco_boxes
 from foldproof.data.annotations.boxes.table import BoxConvention, read_box_table
 from foldproof.data.annotations.boxes.voc import read_voc
-from foldproof.data.annotations.boxes.yolo import read_class_names, read_yolo
+from foldproof.data.annotations.boxes.yolo import parse_boxes, read_class_names, read_yolo_lines
 from foldproof.data.annotations.masks.raw_mask import read_raw_mask
 from foldproof.data.annotations.masks.shapes import Shapes, paint_shapes
 from foldproof.data.layouts.patterns import Pattern
@@ -97,7 +97,7 @@ READERS = {
     ),
     "yolo.txt": (
         "0 0.5 0.5 0.2 0.2\n1 0 0 1 0 1 1\n",
-        lambda path: read_yolo(path, {0: "a", 1: "b"}),
+        lambda path: parse_boxes(read_yolo_lines(path), {0: "a", 1: "b"}, "polygons"),
     ),
     "data.yaml": ("nc: 2\nnames: {0: a, 1: b}\n", read_class_names),
     "boxes.csv": (

@@ -362,8 +362,9 @@ def test_the_manuals_example_scores_the_truth(work):
             {},
             "xyxy",
         ),
-        ({"labels/0.txt": "0 .5 .5 .2 .2 .1 .1 2 .9 .9 2"}, {}, "key points"),
-        ({"labels/0.txt": "0 .5 .5 .2 .2", "data.yaml": "kpt_shape: [2, 2]"}, {}, "key points"),
+        ({"labels/0.txt": "0 .5 .5 .2 .2 .9"}, {}, "confidences"),
+        ({"labels/0.txt": "0 .5 .5 .4 .4 .45 .45 .55 .55"}, {}, "fit both"),
+        ({"labels/0.txt": "0 .5 .5 .2 .2 .1 .1", "a.yml": "kpt_shape: [2, 2]"}, {}, "a.yml says"),
         (
             {"labels/0.txt": "0 .5 .5 .2 .2"},
             {"names": ["Platelets"], "class_map": {"Platelet": "ignore"}},

@@ -1,7 +1,7 @@
 """The `boxes` layout: images, with VOC's XML, YOLO's text, COCO's JSON or a table of boxes."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,20 @@ from foldproof.data.annotations.boxes import ImageBoxes
 from foldproof.data.annotations.boxes.coco import read_coco_boxes
 from foldproof.data.annotations.boxes.table import BoxConvention, read_box_table
 from foldproof.data.annotations.boxes.voc import read_voc
-from foldproof.data.annotations.boxes.yolo import NAME_FILES, read_class_names, read_yolo
+from foldproof.data.annotations.boxes.yolo import (
+    NAME_FILES,
+    YoloLine,
+    parse_boxes,
+    read_class_names,
+    read_yolo_lines,
+)
+from foldproof.data.annotations.boxes.yolo_rows import (
+    BOX_LENGTH,
+    LongRows,
+    PoseDeclaration,
+    detect_long_rows,
+    find_pose_declarations,
+)
 from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.layouts.annotation_index import (
     AnnotationIndex,
@@ -68,10 +81,11 @@ class BoxesSource(FilesSource):
     boxes: str
     """The annotation files, as a pattern or as one raw or curated file. The suffix gives the
     format. `.xml` is VOC, which counts pixels from 1 and includes both ends. `.json` is COCO: x,
-    y, width and height. `.txt` is YOLO: a normalised centre and size, or a polygon. A table has a
-    row for each box, with `path` and `class`, and perhaps `patient`, `domain` and `split`. An
-    image without an annotation is withheld, except that with YOLO or a table it has no objects
-    if others in its folder are annotated."""
+    y, width and height. `.txt` is YOLO: a normalised centre and size, perhaps with key
+    points, or a polygon or an oriented box. A table has a row for each box, with `path` and
+    `class`, and perhaps `patient`, `domain` and `split`. An image without an annotation is
+    withheld, except that with YOLO or a table it has no objects if others in its folder are
+    annotated."""
 
     convention: BoxConvention | None = None
     """What the four numbers of each box mean. A table of boxes needs it."""
@@ -79,7 +93,12 @@ class BoxesSource(FilesSource):
     names: str | list[str] | None = None
     """YOLO's classes in the order of their numbers, as a list or as a file. The default is any
     `data.yaml`, `data.yml`, `dataset.yaml`, `classes.txt`, `classes.names` or `obj.names` in the
-    raw folder. Without one, each class is named by its number."""
+    raw folder, or else any YAML file there with `kpt_shape`. Without one, each class is named by
+    its number."""
+
+    long_rows: Literal["poses", "polygons"] | None = None
+    """What YOLO's rows of more than four numbers are: boxes followed by key points, or polygons
+    and oriented boxes. By default a YAML file with `kpt_shape` decides, or else the numbers do."""
 
     box_frame: Literal["upright", "stored"] | None = None
     """How boxes lie on images that EXIF turns, needed only where the size in the annotation does
@@ -159,9 +178,17 @@ class BoxesSource(FilesSource):
 
     def _read_yolo_files(self, matched: MatchedFiles) -> _BoxAnnotations:
         file_by_image, orphans = self._pair_annotation_files(matched)
-        names, name_files = self._read_yolo_names(matched)
+        root = matched.raw.root
+        yaml_files = (
+            path for path in matched.raw.files if path.lower().endswith((".yaml", ".yml"))
+        )
+        declarations = find_pose_declarations(root / path for path in yaml_files)
+        names, name_files = self._read_yolo_names(matched, declarations)
+        name_files += [pose.path.relative_to(root).as_posix() for pose in declarations]
+        lines = {path: list(read_yolo_lines(root / path)) for path in file_by_image.values()}
+        long_rows = self.long_rows or _detect_long_rows(lines.values(), declarations)
         by_image = {
-            image: ImageAnnotation(path, read_yolo(matched.raw.root / path, names))
+            image: ImageAnnotation(path, parse_boxes(lines[path], names, long_rows))
             for image, path in file_by_image.items()
         }
         if names:
@@ -173,7 +200,11 @@ class BoxesSource(FilesSource):
             )
             classes = [str(number) for number in range(max(numbers, default=-1) + 1)]
         return _BoxAnnotations(
-            by_image, orphans, name_files, dict.fromkeys(classes), omits_empty_images=True
+            by_image,
+            orphans,
+            sorted(set(name_files)),
+            dict.fromkeys(classes),
+            omits_empty_images=True,
         )
 
     def _pair_annotation_files(self, matched: MatchedFiles) -> tuple[dict[str, str], list[str]]:
@@ -198,7 +229,9 @@ class BoxesSource(FilesSource):
         ]
         return file_by_image, orphans
 
-    def _read_yolo_names(self, matched: MatchedFiles) -> tuple[dict[int, str], list[str]]:
+    def _read_yolo_names(
+        self, matched: MatchedFiles, declarations: list[PoseDeclaration]
+    ) -> tuple[dict[int, str], list[str]]:
         """Return the name of each class number, and the raw files that the names came from."""
         if isinstance(self.names, list):
             return dict(enumerate(self.names)), []
@@ -207,6 +240,7 @@ class BoxesSource(FilesSource):
         else:
             paths = filter(_is_yolo_names_file, matched.raw.files)
             files = [SourceFile.in_raw_folder(matched.raw, path) for path in paths]
+        files = files or [SourceFile(pose.path, "") for pose in declarations if pose.has_names]
         if not files:
             return {}, []
         names, *other_names = [read_class_names(file.path) for file in files]
@@ -216,6 +250,14 @@ class BoxesSource(FilesSource):
                 f"{format_list(file.path for file in files)}. Name the right one with `names`."
             )
         return names, raw_paths_of(files)
+
+
+def _detect_long_rows(
+    files: Iterable[list[YoloLine]], declarations: list[PoseDeclaration]
+) -> LongRows:
+    long_lines = [line for lines in files for line in lines if len(line.values) > BOX_LENGTH]
+    where = long_lines[0].location if long_lines else ""
+    return detect_long_rows([line.values for line in long_lines], declarations, where)
 
 
 def _read_coco_boxes(files: list[SourceFile], images: dict[str, Match]) -> _BoxAnnotations:

@@ -1,11 +1,12 @@
-"""Read YOLO's text: a class id and a normalised centre and size, or a polygon, on each line."""
+"""Read YOLO's text. Each line has a class id and a normalised box, pose or polygon."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from foldproof.data.annotations.boxes import ImageBoxes, RawBox, to_corners
+from foldproof.data.annotations.boxes.yolo_rows import BOX_LENGTH, LongRows
 from foldproof.data.readers.numbers import parse_number
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
@@ -31,13 +32,7 @@ def read_class_names(path: Path) -> dict[int, str]:
     """Return the name of each class id, from a YAML file or from a text with one name a line."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         return dict(enumerate(line.strip() for line in read_text(path).strip().split("\n")))
-    content = read_yaml(path)
-    if "kpt_shape" in content:
-        raise InputError(
-            f"{path}: expected boxes, found key points (`kpt_shape`), which look like polygons. "
-            "Export the boxes alone."
-        )
-    names = content.get("names")
+    names = read_yaml(path).get("names")
     if isinstance(names, list):
         return dict(enumerate(map(str, names)))
     if isinstance(names, dict):
@@ -61,16 +56,21 @@ def read_yolo_lines(path: Path) -> Iterator[YoloLine]:
             yield YoloLine(location, int(class_id), values)
 
 
-def read_yolo(path: Path, names: Mapping[int, str]) -> ImageBoxes:
-    """Return the boxes in one image's file. A polygon gives the box that encloses it."""
+def parse_boxes(
+    lines: Iterable[YoloLine], names: Mapping[int, str], long_rows: LongRows
+) -> ImageBoxes:
+    """Return one image's boxes. A pose starts with its box, and a polygon lies inside one."""
     boxes = []
-    for location, class_id, values in read_yolo_lines(path):
-        is_box = len(values) == 4
-        is_polygon = len(values) > 4 and len(values) % 2 == 0 and max(values) < _POLYGON_LIMIT
+    for location, class_id, values in lines:
+        is_box = len(values) == BOX_LENGTH or (long_rows == "poses" and len(values) > BOX_LENGTH)
+        is_polygon = (
+            len(values) > BOX_LENGTH and len(values) % 2 == 0 and max(values) < _POLYGON_LIMIT
+        )
         if not is_box and not is_polygon:
             raise InputError(
                 f"{location}: expected a class with 4 numbers or a polygon, found {len(values)} "
-                "numbers. Remove confidences and key points."
+                "numbers. Remove any confidences. For key points, set `long_rows: poses` on the "
+                "source."
             )
         if names and class_id not in names:
             raise InputError(
@@ -78,7 +78,7 @@ def read_yolo(path: Path, names: Mapping[int, str]) -> ImageBoxes:
                 f"found {class_id}. Add its name to the list of classes."
             )
         if is_box:
-            corners = to_corners("centre", *values)
+            corners = to_corners("centre", *values[:BOX_LENGTH])
         else:
             xs, ys = values[0::2], values[1::2]
             corners = (min(xs), min(ys), max(xs), max(ys))
