@@ -2,6 +2,14 @@
 # Datasets and benchmarks are listed in params.yaml; this file needs no editing.
 # Without `persist`, DVC would delete whatever lies at an output's path, your own files included.
 stages:
+  # Links the raw data into the folder of `dvc exp run --temp` or `--queue`.
+  locate:
+    foreach: ${datasets}
+    do:
+      cmd: foldproof stage locate ${key}
+      outs:
+        - data/masks/.${key}.located: {cache: false, persist: true}
+
   convert:
     foreach: ${datasets}
     do:
@@ -12,6 +20,7 @@ stages:
       deps:
         - data/raw/${key}
         - data/curated/${key}
+        - data/masks/.${key}.located
       outs:
         - data/masks/${key}: {persist: true}
 

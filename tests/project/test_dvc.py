@@ -51,7 +51,7 @@ def root(finished, tmp_path):
 
 def test_a_forced_run_gives_the_same_bytes(root):
     shutil.rmtree(root / ".foldproof")
-    assert len(stages_run(shell(root, "dvc", "repro", "-f"))) == 7
+    assert len(stages_run(shell(root, "dvc", "repro", "-f"))) == 8
     assert shell(root, "git", "status", "--short") == ""
     assert stages_run(shell(root, "dvc", "repro")) == []
 
@@ -83,7 +83,9 @@ def test_a_draft_can_be_swept(root):
     for seed in (1, 2):
         changes = ["split.version=draft", f"split.seed={seed}", "baseline.model=none"]
         options = [part for change in changes for part in ("-S", f"benchmarks.set.{change}")]
-        shell(root, "dvc", "exp", "run", "--name", f"seed{seed}", *options)
+        # The first runs in a temporary folder, which lacks the raw data.
+        place = ["--temp"] if seed == 1 else []
+        shell(root, "dvc", "exp", "run", *place, "--name", f"seed{seed}", *options)
     diff = json.loads(shell(root, "dvc", "metrics", "diff", "seed1", "seed2", "--json", "--all"))
     assert diff["metrics/set.json"]["split.version"] == {"old": "draft", "new": "draft"}
     assert len(set(diff["metrics/set.json"]["split.fingerprint"].values())) == 2

@@ -97,7 +97,7 @@ def outputs_in(path):
 
 def test_every_output_persists():
     outputs = outputs_in(TEMPLATES / "dvc.yaml")
-    assert len(outputs) == 12
+    assert len(outputs) == 13
     assert all(flags["persist"] for output in outputs for flags in output.values())
 
 

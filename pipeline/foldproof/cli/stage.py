@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "name",
         metavar="NAME",
-        help="a name in params.yaml: a dataset for convert and manifest, else a benchmark",
+        help="a name in params.yaml: a dataset for locate, convert and manifest, else a benchmark",
     )
 
 

@@ -9,6 +9,8 @@ lazy from foldproof.utils.yaml_files import read_yaml
 
 # The name of the result that the pipeline makes. `foldproof score --name` makes the others.
 BASELINE = "baseline"
+# Where in a project DVC makes the folders of `dvc exp run --temp` and `--queue`.
+_EXPERIMENTS = (".dvc", "tmp", "exps")
 
 
 def metrics_file(result: Path) -> Path:
@@ -40,13 +42,23 @@ class Project:
         )
 
     @property
+    def workspace(self) -> Project:
+        """Return the project that runs this one as a temporary experiment, or else this one."""
+        for folder in self.root.resolve().parents:
+            if folder.parts[-len(_EXPERIMENTS) :] == _EXPERIMENTS:
+                return Project(folder.parents[len(_EXPERIMENTS) - 1])
+        return self
+
+    @property
     def params(self) -> Path:
         return self.root / "params.yaml"
 
     @property
     def store(self) -> Path:
         """Return the folder of values that are computed once for each file, such as features."""
-        return Path(os.environ.get("FOLDPROOF_STORE") or self.root / ".foldproof" / "store")
+        return Path(
+            os.environ.get("FOLDPROOF_STORE") or self.workspace.root / ".foldproof" / "store"
+        )
 
     @property
     def locks(self) -> Path:
@@ -61,6 +73,10 @@ class Project:
     def raw(self, dataset: str) -> Path:
         """Return the folder of the download, which is usually a link and is never written to."""
         return self.root / "data" / "raw" / dataset
+
+    def located(self, dataset: str) -> Path:
+        """Return the output of the `locate` stage, which git ignores."""
+        return self.masks(dataset).with_name(f".{dataset}.located")
 
     def curated(self, dataset: str) -> Path:
         """Return the folder of files that people write, such as groups.csv and exclusions.csv."""

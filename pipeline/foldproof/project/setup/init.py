@@ -31,6 +31,8 @@ _REQUIRED_LINES = {
 }
 # These outputs of dvc.yaml name no sample, so even a private project keeps them in git.
 _PUBLIC_OUTPUTS = ("provenance.json", "${key}.json", "/plots")
+# This output must be missing from a new checkout, so neither git nor DVC keeps it.
+_LOCATED = "data/masks/.${key}.located"
 _OUTPUT_SECTIONS = ("outs", "metrics", "plots")
 
 
@@ -141,7 +143,7 @@ def _pipeline_template(private: bool) -> str:
         return template
     lines = []
     for line in template.splitlines(keepends=True):
-        is_public = any(output in line for output in _PUBLIC_OUTPUTS)
+        is_public = any(output in line for output in (*_PUBLIC_OUTPUTS, _LOCATED))
         lines.append(line if is_public else line.replace("cache: false", "cache: true"))
     return "".join(lines)
 
@@ -159,6 +161,9 @@ def _merge_pipeline(path: Path, template: str, private: bool) -> Yaml | None:
             )
     missing = {name: stage for name, stage in template_stages.items() if name not in stages}
     stages.update(missing)
+    convert_inputs = stages["convert"].get("do", {}).get("deps", [])
+    if "locate" in missing and _LOCATED not in convert_inputs:
+        convert_inputs.append(_LOCATED)
     flags_changed = _protect_outputs(stages, template_stages, private)
     return pipeline if missing or flags_changed else None
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from foldproof.data.layouts.walk import RawFolder, is_system_name, walk
+from foldproof.project.paths import Project
 from foldproof.project.setup.archives import ARCHIVE_SUFFIXES, unpack
 from foldproof.utils.errors import InputError
+from foldproof.utils.files import write_text
 from foldproof.utils.text import format_list
 
 # Raises an `InputError` if the folder does not hold the dataset.
@@ -59,6 +61,11 @@ def place_raw(paths: Sequence[Path], target: Path, check: DownloadCheck) -> str:
     if folder.broken_links:
         message += f" Left out broken links: {format_list(folder.broken_links)}."
     return message
+
+
+def mark_located(project: Project, dataset: str) -> None:
+    """Write the output of the `locate` stage, which is the same in every project."""
+    write_text(project.located(dataset), "This folder has been given its raw data.\n")
 
 
 def _resolve_parent(path: Path) -> Path:

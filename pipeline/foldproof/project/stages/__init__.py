@@ -3,6 +3,6 @@
 guard.py is no stage: `foldproof stage` runs every stage inside it.
 """
 
-# These take the name of a dataset, and the others that of a benchmark.
+# These read a dataset. They and `locate` take its name, and the others that of a benchmark.
 DATASET_STAGES = ("convert", "manifest")
-STAGES = (*DATASET_STAGES, "split", "check", "cache", "train", "evaluate")
+STAGES = ("locate", *DATASET_STAGES, "split", "check", "cache", "train", "evaluate")
