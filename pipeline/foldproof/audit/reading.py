@@ -16,7 +16,7 @@ from foldproof.data.manifest.labelling import read_sources
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.modalities import detect_modality
 from foldproof.data.readers.ids import TABLE_SUFFIXES, is_image, normalize_unicode
-from foldproof.data.recipes import load_recipe
+from foldproof.data.recipes import dataset_for, load_recipe
 from foldproof.data.recipes.overrides import apply_overrides
 from foldproof.utils.errors import InputError
 from foldproof.utils.settings import validate_section
@@ -98,7 +98,7 @@ def _read_with_settings(raw: RawFolder, layout: ReadOptions, tables: list[str]) 
         recipe = {"dataset": {"sources": [{"table": table} for table in tables]}}
     else:
         recipe = {"dataset": {"sources": [{"images": layout.pattern or _EVERY_FILE}]}}
-    dataset = {"group_scope": "global", **recipe["dataset"]}
+    dataset = {"group_scope": "global", **dataset_for(recipe, raw)}
     apply_overrides(dataset, {}, layout.overrides)
     if tables:
         # --set changes the first source, and what it says of one table holds for the others.

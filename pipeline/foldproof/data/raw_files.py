@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from foldproof.data.modalities.image.decode import decode
+from foldproof.data.modalities.image.decode import decode_first_page, require_one_page
 from foldproof.utils.errors import CheckError, InputError
 from foldproof.utils.hashing import hash_bytes, hash_file
 
@@ -41,8 +41,10 @@ class RawFile(NamedTuple):
         return self.read() if self.span else self.path
 
     def image(self) -> Image.Image:
-        """Decode the sample as an upright RGB image."""
-        return decode(self.read()).rgb
+        """Decode the sample as an upright RGB image. Of an animation, that is its first frame."""
+        data = self.read()
+        require_one_page(data, self.path)
+        return decode_first_page(data).rgb
 
     def _require_file(self) -> None:
         if not self.path.is_file():

@@ -49,12 +49,16 @@ class Entry(NamedTuple):
     group_ids: Mapping[str, str] = {}
     tracklet: str | None = None
     rate: str | None = None
+    # For a case with a file for each channel, how many there are. `rel_path` is the first.
+    channel_files: int | None = None
 
     @property
     def optional_columns(self) -> dict[str, str]:
         """Return the cells of the manifest that only some layouts give."""
         line = None if self.line is None else str(self.line)
         cells = {"tracklet": self.tracklet, "rate": self.rate, **self.group_ids, "line": line}
+        if self.channel_files:
+            cells["channel_files"] = str(self.channel_files)
         if isinstance(self.content, EmbeddedFile):
             cells["file_name"] = self.content.name
         return {name: value for name, value in cells.items() if value is not None}

@@ -8,6 +8,7 @@ from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.annotations.masks.convert import MaskInputs
 from foldproof.data.annotations.masks.shapes import Shapes
 from foldproof.data.layouts.base import Entry, NoFilesError, Source, SourceContents
+from foldproof.data.layouts.channels import ChannelFiles
 from foldproof.data.layouts.lookup import (
     describe_no_match,
     find_list_files,
@@ -23,12 +24,15 @@ from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES, detect_modal
 from foldproof.data.readers.colours import read_colours
 from foldproof.data.readers.ids import IdFinder, is_image, may_be_mask
 from foldproof.data.readers.lists import read_list
+from foldproof.data.readers.nnunet import read_label_names
 from foldproof.utils.errors import InputError
 from foldproof.utils.parts import Part
 from foldproof.utils.settings import Names
 
 # Up to this many text files or tables are taken for notes and lists, not for samples.
 _MAX_NOTE_FILES = 9
+# An image has no more than its colours, so pictures that are the channels of a case are this.
+_MODALITY_WITH_CHANNELS = "volume"
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class FilesSource(Source):
     colour_table: str | None = None
     """A raw or curated file that names the colours in the masks. It has lines such as
     `64 128 64 Animal`, `Animal:64,128,64` or `Animal #408040`, or is a CSV file with the columns
-    `name,r,g,b`."""
+    `name,r,g,b`. It may also be nnU-Net's `dataset.json`, which names the masks' values."""
 
     ignore_masks: str | None = None
     """The pattern of further masks, whose marked pixels count in neither training nor scoring.
@@ -95,10 +99,20 @@ class FilesSource(Source):
         modality = self._detect_modality(raw)
         roles = self._assign_roles(modality)
         matched = self._match_files(raw, curated, modality)
-        entries = [roles.make_entry(path, match.fields) for path, match in matched.images.items()]
+        channel_paths = matched.images if MODALITIES[modality].joins_channel_files else ()
+        channels = ChannelFiles(channel_paths, raw)
+        for path in channels.later_files:
+            del matched.images[path]
+        entries = [
+            roles.make_entry(path, match.fields)._replace(
+                channel_files=channels.count_by_first_file.get(path)
+            )
+            for path, match in matched.images.items()
+        ]
         mask_paths = {path for matches in matched.masks.values() for path in matches}
         contents = SourceContents(entries, roles.domain_levels, list(mask_paths), modality=modality)
         contents = self._add_annotations(contents, matched)
+        contents = replace(contents, shared_files=[*contents.shared_files, *channels.later_files])
         if not self.lists and self.unmasked == "report":
             return contents
 
@@ -125,7 +139,9 @@ class FilesSource(Source):
             return self.input
         pattern = Pattern(self.images)
         if any(map(pattern.match, filter(is_image, raw.files))):
-            return DEFAULT_MODALITY
+            images = pattern.matches(filter(is_image, raw.files)) if self.masks else ()
+            are_channels = ChannelFiles(images, raw).later_files
+            return _MODALITY_WITH_CHANNELS if are_channels else DEFAULT_MODALITY
         paths = pattern.matches(raw.files)
         # A few notes or lists are no dataset, unless the pattern asks for them by their suffix.
         pattern_has_suffix = detect_modality([self.images], are_samples=True) is not None
@@ -166,6 +182,10 @@ class FilesSource(Source):
                 f"{modality}s. Mark such voxels with a value that `mask_values` ignores."
             )
         suffixes = ("",) if modality_class.takes_any_suffix else modality_class.suffixes
+        if modality_class.fallback_suffixes:
+            usual_files = (path for path in raw.files if path.lower().endswith(suffixes))
+            if not any(map(Pattern(self.images).match, usual_files)):
+                suffixes = modality_class.fallback_suffixes
 
         def is_sample(path: str) -> bool:
             is_mask = any(path in matches for matches in masks.values())
@@ -185,7 +205,8 @@ class FilesSource(Source):
             colour_table = find_source_files(
                 self.colour_table, "colour_table", matched.raw, matched.curated
             )[0]
-            legend = read_colours(colour_table.path)
+            is_json = colour_table.path.suffix.lower() == ".json"
+            legend = (read_label_names if is_json else read_colours)(colour_table.path)
             shared_files = raw_paths_of([colour_table])
         mask_by_image = matched.mask_by_image("masks")
         entries = [

@@ -68,11 +68,16 @@ def _scan_in_parallel(
 ) -> Iterator[list[ScannedSample]]:
     """Yield the result of `Modality.scan_sample` for each row of `samples`, in order."""
     rates = samples.get("rate", [""] * len(samples))
+    channel_counts = samples.get("channel_files", [""] * len(samples))
     # Many rows may come from one table, and joining paths is slow.
     full_paths = {path: root / path for path in samples.rel_path.unique()}
     inputs = [
-        SampleInput(full_paths[path], content, rate, settings.signal)
-        for path, content, rate in zip(samples.rel_path, samples.content, rates, strict=True)
+        SampleInput(
+            full_paths[path], content, rate, settings.signal, n_channel_files=int(count or 1)
+        )
+        for path, content, rate, count in zip(
+            samples.rel_path, samples.content, rates, channel_counts, strict=True
+        )
     ]
     inputs = _point_to_unpacked_files(inputs, modality, unpacked)
     are_rows = all(sample.content is not None for sample in inputs)

@@ -46,7 +46,7 @@ AREA_COLUMNS = ["sample_id", "class_id", "pixels"]
 _COLUMN_TYPES = {
     **dict.fromkeys(("score", "sharpness", "area", *CORNERS), float),
     **dict.fromkeys(("class_id", "width", "height", "file_size", "length", "pixels"), int),
-    **dict.fromkeys(("n_samples", "n_classes", "crowd", "difficult"), int),
+    **dict.fromkeys(("n_samples", "n_classes", "crowd", "difficult", "pages"), int),
 }
 
 

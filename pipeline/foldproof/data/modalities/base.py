@@ -36,6 +36,8 @@ class SampleInput(NamedTuple):
     signal: SignalSettings
     # For a file that a table holds, where its bytes are. `path` then only names it.
     embedded: RawFile | None = None
+    # For a case with a file for each channel, how many there are. `path` is the first.
+    n_channel_files: int = 1
 
     def bytes(self) -> bytes:
         """Return the bytes of the file, or of the row's content."""
@@ -86,6 +88,10 @@ class Modality(ABC):
     noun: ClassVar[str]
     # The suffixes by which its files are recognised, in small letters.
     suffixes: ClassVar[tuple[str, ...]] = ()
+    # The suffixes that a source which names this modality takes if no file has the usual ones.
+    fallback_suffixes: ClassVar[tuple[str, ...]] = ()
+    # Whether `scan_sample` joins the files case_0000, case_0001 and so on into one sample.
+    joins_channel_files: ClassVar[bool] = False
     # Whether a source that names this modality takes files with other suffixes too.
     takes_any_suffix: ClassVar[bool] = False
     # Its own columns of the manifest, each with its value for a sample that cannot be read.

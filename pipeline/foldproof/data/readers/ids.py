@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm")
 VOLUME_SUFFIXES = (".nii", ".nii.gz")
+# Pictures that can be read as volumes too: a stack, or the channel files of one slice.
+PICTURE_VOLUME_SUFFIXES = (".tif", ".tiff", ".png", ".bmp")
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg")
 ARRAY_SUFFIXES = (".npy", ".npz")
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")

@@ -1,9 +1,11 @@
 """Load recipes: YAML files that hold the params.yaml entries for a known dataset or layout."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from foldproof.data.layouts.lookup import find_list_files
+from foldproof.data.layouts.patterns import Pattern
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
@@ -38,6 +40,20 @@ def load_recipe(name: str | Path) -> Any:
         if not isinstance(recipe.get(section), dict):
             raise InputError(f"{path}: expected a `{section}` section, found none. Add it.")
     return recipe
+
+
+def dataset_for(recipe: Any, raw: RawFolder) -> Any:
+    """Return a copy of the recipe's `dataset` section that suits the way `raw` is laid out.
+
+    Each of a recipe's `alternatives` has patterns under `when`, and changes under `dataset`. The
+    first whose patterns all match a file is used.
+    """
+    dataset = deepcopy(recipe["dataset"])
+    for alternative in recipe.get("alternatives", ()):
+        if all(any(map(Pattern(text).match, raw.files)) for text in alternative["when"]):
+            dataset.update(deepcopy(alternative["dataset"]))
+            break
+    return dataset
 
 
 def _merge(base: Any, changes: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 
 from foldproof.data.layouts.base import SourceContents
@@ -11,7 +12,7 @@ from foldproof.data.manifest.labelling import enforce_class_sets, label_entries,
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.single_labels import require_single_labels
 from foldproof.data.modalities import DEFAULT_MODALITY
-from foldproof.data.recipes import curated_files, load_recipe
+from foldproof.data.recipes import curated_files, dataset_for, load_recipe
 from foldproof.data.recipes.overrides import apply_overrides
 from foldproof.project.legacy_class_order import has_text_order
 from foldproof.project.outputs import require_free_outputs
@@ -19,7 +20,7 @@ from foldproof.project.params import Params, require_plain_name
 from foldproof.project.paths import Project
 from foldproof.project.setup import TEMPLATES, Yaml
 from foldproof.project.setup.init import update_pipeline
-from foldproof.project.setup.raw import place_raw
+from foldproof.project.setup.raw import mark_located, place_raw
 from foldproof.reports.summary import describe_labels
 from foldproof.tasks import TASKS, tasks_for
 from foldproof.utils.errors import InputError
@@ -58,7 +59,7 @@ def add_dataset(
     recipe_content: Yaml = {}
     if is_new:
         recipe_content = load_recipe(recipe or name)
-        datasets[name] = recipe_content["dataset"]
+        datasets[name] = deepcopy(recipe_content["dataset"])
         benchmarks[name] = recipe_content["benchmark"]
         benchmarks[name].insert(0, "dataset", name)
     apply_overrides(datasets[name], benchmarks.get(name, {}), overrides)
@@ -76,7 +77,11 @@ def add_dataset(
 
     def read_download(folder: RawFolder) -> None:
         """Read the sources, and raise an `InputError` if `folder` lacks what the recipe needs."""
-        nonlocal sources, absent_sources
+        nonlocal settings, sources, absent_sources
+        if "alternatives" in recipe_content:
+            datasets[name] = dataset_for(recipe_content, folder)
+            apply_overrides(datasets[name], benchmarks[name], overrides)
+            settings = params.dataset(name)
         sources, absent_sources = read_sources(settings, folder, curated, optional_sources)
         curated_files(recipe_content, folder)
         if is_new:
@@ -84,6 +89,7 @@ def add_dataset(
             params.benchmark(name)
 
     print(place_raw(paths or [project.raw(name)], project.raw(name), read_download))
+    mark_located(project, name)
     raw = walk(project.raw(name))
     if absent_sources:
         datasets[name].insert(1, "left_out", absent_sources)

@@ -351,6 +351,13 @@ CODES = {
         meaning="An image has over 25 million pixels.",
         advice="They are slow to read; check that they belong here.",
     ),
+    "several-pages": FindingKind(
+        weight="warning",
+        meaning="An image file is a stack of pages or an animation. All of it is compared, but an "
+        "animation is loaded as its first frame, and a TIFF stack cannot be loaded as an image.",
+        advice="For stacks, set `input: volume` on the source. Leave out a stray file with "
+        "exclusions.csv.",
+    ),
     "conflicting-labels": FindingKind(
         weight="warning",
         meaning="Copies of one sample have different classes.",

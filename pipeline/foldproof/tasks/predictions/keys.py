@@ -53,7 +53,7 @@ class PredictionKeys:
         if len(matches) == 1:
             return matches[0]
         stem = without_suffix(text.rpartition("/")[2])
-        return self._id_of_exported_name.get(stem) or text
+        return self._id_of_exported_name.get(stem) or self._id_of_case(stem) or text
 
     def truths_of(self, task: Task, key: str) -> list[Any]:
         """Return the ground truth of `key` in each fold that needs a prediction for it."""
@@ -82,6 +82,11 @@ class PredictionKeys:
             expected = self.subsets[fold].train_fingerprint
             fingerprint = _combine_fingerprints(fingerprints[fold, seed], expected)
             yield Predictions(fold, seed, fingerprint, pairs)
+
+    def _id_of_case(self, name: str) -> str | None:
+        """Return the sample whose file is `name`_0000, since nnU-Net drops that from its output."""
+        matches = self._id_finder.find(f"{name}_0000")
+        return matches[0] if len(matches) == 1 else None
 
     def _only_fold_of(self, id_: str) -> str:
         """Return the one fold that has this id. An unknown id goes to the first, as an extra."""

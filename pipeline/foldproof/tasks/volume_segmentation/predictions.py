@@ -2,21 +2,22 @@
 
 from pathlib import Path
 
-from foldproof.data.annotations.masks.files import is_volume
 from foldproof.data.modalities.volume.nifti import Volume, read_volume, write_volume
+from foldproof.data.readers.ids import PICTURE_VOLUME_SUFFIXES, VOLUME_SUFFIXES
 from foldproof.tasks.predictions.base import PredictionFormat
 from foldproof.tasks.subset import FoldSubset, UnitPredictions
 from foldproof.utils.text import safe_path
 
 
 class VolumeFiles(PredictionFormat):
-    """NIfTI files whose voxels are class ids."""
+    """NIfTI files or pictures whose voxels are class ids."""
 
     expected_files = "masks (<fold>/<id>.nii.gz)"
     saved_suffix = ".nii.gz"
 
     def holds_one_prediction(self, path: Path) -> bool:
-        return is_volume(path.name) or super().holds_one_prediction(path)
+        is_volume = path.name.lower().endswith((*VOLUME_SUFFIXES, *PICTURE_VOLUME_SUFFIXES))
+        return is_volume or super().holds_one_prediction(path)
 
     def decode(self, path: Path) -> Volume:
         return read_volume(path)

@@ -53,7 +53,7 @@ class VolumeSegmentation(ClassMapTask):
         is_decoded = isinstance(prediction, Volume)
         volume = prediction if is_decoded else read_volume(prediction.to_bytes())
         grid = scan_grid(subset, unit.sample_id)
-        voxels = volume.on_grid_of(grid)
+        voxels = volume.with_whole_labels().on_grid_of(grid)
         if voxels is None:
             raise InputError(
                 f"{subset.name_of(unit)}: expected {_describe_grid(grid)}, found "
@@ -118,6 +118,9 @@ class VolumeSegmentation(ClassMapTask):
         self, truth: np.ndarray, prediction: np.ndarray, spacing: np.ndarray
     ) -> dict[str, float]:
         """Return the `MASK_METRICS` and the voxel counts of two boolean masks."""
+        if truth.shape[2] == 1:
+            # In a single slice every voxel would lie on the surface.
+            truth, prediction, spacing = truth[..., 0], prediction[..., 0], spacing[:2]
         counts = count_pixels(truth, prediction)
         ratios = overlap(counts["tp"], counts["fp"], counts["fn"])
         return {

@@ -155,7 +155,7 @@ def _apply_extra_masks(ids: np.ndarray, raw: Path, job: MaskJob) -> tuple[np.nda
 
 def _convert_volume(raw: Path, folder: Path, job: MaskJob, data: bytes) -> DecodedMask:
     """Decode a three-dimensional mask, and write it on the grid of its scan."""
-    mask = read_volume(data)
+    mask = read_volume(data).with_whole_labels()
     try:
         image = read_volume(raw / job.image_path, header_only=True)
     except UnreadableError:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 lazy from scipy.io import loadmat
 
-from foldproof.data.modalities.image.decode import load_upright, read_orientation
+from foldproof.data.modalities.image.decode import load_upright, read_orientation, require_one_page
 from foldproof.utils.errors import InputError, UnreadableError
 
 
@@ -61,6 +61,7 @@ def read_raw_mask(data: bytes, name: str) -> RawMask:
     """
     if name.lower().endswith(".mat"):
         return RawMask(_read_sbd_classes(data, name))
+    require_one_page(data, name)
     image, _ = load_upright(data)
     is_lossy = image.format in ("JPEG", "MPO")
     was_reoriented = not read_orientation(data).is_upright

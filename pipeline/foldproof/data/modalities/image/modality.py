@@ -61,7 +61,8 @@ class ImageModality(Modality):
         # Only samples of people have a tracklet, and their frames are chosen by sharpness.
         tracklet_columns = ["tracklet", "sharpness"] if "tracklet" in samples else []
         embedded_columns = super().manifest_columns(samples) if "content_sha" in samples else []
-        return [*tracklet_columns, *embedded_columns]
+        page_columns = ["pages"] if (samples.pages > 1).any() else []
+        return [*tracklet_columns, *embedded_columns, *page_columns]
 
     def problems(self, samples: pd.DataFrame) -> Iterator[DatasetProblem]:
         readable = samples[samples.err == ""]
@@ -71,6 +72,9 @@ class ImageModality(Modality):
         yield DatasetProblem("broken-file", "file", "that cannot be read", broken)
         yield DatasetProblem("tiny-image", "image", f"under {TINY_SIDE} pixels on a side", tiny)
         yield DatasetProblem("huge-image", "image", f"over {HUGE_PIXELS:,} pixels", huge)
+        if "pages" in readable:
+            stacks = readable.index[readable.pages > 1]
+            yield DatasetProblem("several-pages", "image", "with several pages or frames", stacks)
 
     def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
         searches = image_link_searches(open_thumbnails(store))
@@ -107,7 +111,7 @@ class ImageModality(Modality):
         return "sample"
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
-        return file.image()
+        return decode(file.read()).rgb
 
     def large_preview(self, file: RawFile, side: int) -> Image.Image:
         return decode(file.read(), min_side=side).rgb
@@ -163,6 +167,8 @@ def _must_redraw(file: RawFile, sample: Any, with_mask: bool) -> bool:
 
     They disagree on whether EXIF turns an image, clip 16-bit values, and skip some suffixes.
     """
+    if getattr(sample, "pages", 1) > 1 and not with_mask:
+        return False
     is_usual = _suffix(file) in (".jpg", ".jpeg", ".png")
     is_8_bit = not sample.mode.startswith(("I", "F"))
     if with_mask or not (is_usual and is_8_bit):

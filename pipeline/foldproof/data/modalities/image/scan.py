@@ -26,7 +26,7 @@ from foldproof.utils.store import StoreTable
 lazy from foldproof.links.near import near_links
 
 # Raise this whenever `ImageRecord` changes: it is part of the store's keys.
-_RECORD_VERSION = 1
+_RECORD_VERSION = 2
 # About this many files are looked up to see whether the store knows a dataset at all.
 _N_PROBES = 64
 _HASHES_PER_CHUNK = 256
@@ -53,6 +53,8 @@ class ImageRecord(NamedTuple):
     grey_deviation: float = 0
     saturation: float = 0
     sharpness: float = 0
+    # How many pages or frames the file has.
+    pages: int = 1
 
 
 def scan(root: Path, locations: Sequence[Location], store: Path) -> list[ImageRecord]:
@@ -174,10 +176,11 @@ def _scan_image(data: bytes) -> tuple[ImageRecord, bytes]:
     record = ImageRecord(
         sha,
         len(data),
-        width=image.rgb.width,
-        height=image.rgb.height,
+        width=image.size[0],
+        height=image.size[1],
         mode=image.mode,
         camera=image.camera,
+        pages=image.n_pages,
         red=red,
         green=green,
         blue=blue,

@@ -10,9 +10,10 @@ from PIL import Image
 lazy from nibabel import orientations
 
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
-from foldproof.data.modalities.volume.nifti import read_volume, write_volume
+from foldproof.data.modalities.volume.channels import read_channels
+from foldproof.data.modalities.volume.nifti import encode_volume, read_volume, write_volume
 from foldproof.data.raw_files import RawFile
-from foldproof.data.readers.ids import VOLUME_SUFFIXES
+from foldproof.data.readers.ids import PICTURE_VOLUME_SUFFIXES, VOLUME_SUFFIXES
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.text import format_list
@@ -25,13 +26,19 @@ class VolumeModality(Modality):
 
     noun = "volume"
     suffixes = VOLUME_SUFFIXES
+    fallback_suffixes = PICTURE_VOLUME_SUFFIXES
+    joins_channel_files = True
     mask_suffix = ".nii.gz"
     gaps = ("resampled or cropped copies of a volume are not searched for",)
     columns: ClassVar[Mapping[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
 
     def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
         data = sample.bytes()
-        volume = read_volume(data)
+        if sample.n_channel_files > 1:
+            volume = read_channels(sample.path, sample.n_channel_files)
+            joined = encode_volume(volume)
+        else:
+            volume, joined = read_volume(data), None
         axes = orientations.io_orientation(volume.affine)
         canonical = orientations.apply_orientation(volume.voxels, axes)
         content_key = hash_bytes(np.ascontiguousarray(canonical, np.float32).tobytes())
@@ -41,7 +48,7 @@ class VolumeModality(Modality):
             "spacing": " ".join(f"{step:.6g}" for step in volume.spacing),
             "channels": str(shape[3] if len(shape) > 3 else 1),
         }
-        return [ScannedSample.of(data, content_key=content_key, columns=columns)]
+        return [ScannedSample.of(data, content_key=content_key, columns=columns, converted=joined)]
 
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         profile = {}
@@ -58,6 +65,10 @@ class VolumeModality(Modality):
         """Return the voxels as float32, with the shape [channels, x, y, z]."""
         voxels = read_volume(file.read()).voxels_by_channel
         return np.moveaxis(voxels, -1, 0).astype(np.float32, order="C")
+
+    def export_suffix(self, file: RawFile, sample: Any, with_mask: bool) -> str:
+        """Return the file's own suffix, or NIfTI's for a case whose channel files were joined."""
+        return ".nii.gz" if file.span else super().export_suffix(file, sample, with_mask)
 
     def channel_files(self, samples: pd.DataFrame) -> tuple[list[str], int]:
         """Name the channels by number: under any name but CT, nnU-Net standardises each scan."""

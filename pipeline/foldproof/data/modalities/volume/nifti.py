@@ -1,4 +1,4 @@
-"""Read and write NIfTI files, and compare the grids that their voxels lie on."""
+"""Read and write NIfTI files, read pictures as volumes, and compare the grids of voxels."""
 
 import gzip
 import io
@@ -10,6 +10,8 @@ import numpy as np
 lazy import nibabel
 lazy from nibabel import orientations
 
+from foldproof.data.modalities.image.decode import find_measured
+from foldproof.data.modalities.image.pages import TIFF_MAGIC, Pages
 from foldproof.utils.errors import UnreadableError
 
 MAX_VOXELS = 1_000_000_000
@@ -19,6 +21,11 @@ _MILLIMETRES_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 _GRID_TOLERANCE = 0.1
 _GZIP_MAGIC = b"\x1f\x8b"
 _NIFTI2_MAGIC = b"n+2"
+_PICTURE_MAGIC = (*TIFF_MAGIC, b"\x89PNG", b"BM")
+# Labels that were stored with a scale lie at most this far from whole numbers. Even 8 bits keep
+# a hundred labels so close.
+_MAX_LABEL_ERROR = 0.25
+_TOO_LARGE = f"larger than the limit of {MAX_VOXELS:,} voxels"
 
 logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
 
@@ -41,8 +48,11 @@ class Volume(NamedTuple):
         """The voxels as [x, y, z, channels], even if there is only one channel."""
         return self.voxels.reshape(*self.voxels.shape[:3], -1)
 
-    def on_grid_of(self, other: Volume) -> np.ndarray | None:
-        """Return the voxels with their axes as in `other`, or None if the grids' points differ."""
+    def on_grid_of(self, other: Volume, with_channels: bool = False) -> np.ndarray | None:
+        """Return the voxels with their axes as in `other`, or None if the grids' points differ.
+
+        The voxels may have a fourth axis only `with_channels`.
+        """
         transform = orientations.ornt_transform(
             orientations.io_orientation(self.affine), orientations.io_orientation(other.affine)
         )
@@ -52,25 +62,64 @@ class Volume(NamedTuple):
         corners = np.vstack([np.indices((2, 2, 2)).reshape(3, -1), np.ones(8)])
         corners[:3] *= np.array(voxels.shape[:3])[:, None]
         offset = np.abs((affine - other.affine) @ corners).max() / other.spacing.min()
-        if voxels.shape == other.voxels.shape[:3] and offset <= _GRID_TOLERANCE:
+        shape = voxels.shape[:3] if with_channels else voxels.shape
+        if shape == other.voxels.shape[:3] and offset <= _GRID_TOLERANCE:
             return np.ascontiguousarray(voxels)
         return None
 
+    def with_whole_labels(self) -> Volume:
+        """Round a mask whose labels were stored with a scale, which turns 1 into 0.99998.
+
+        Soft masks stay as they are, and so do labels that rounding would merge.
+        """
+        if self.voxels.dtype.kind != "f":
+            return self
+        values = np.unique(self.voxels)
+        labels = values.round()
+        are_close = np.abs(values - labels).max() <= _MAX_LABEL_ERROR
+        if are_close and len(np.unique(labels)) == len(values):
+            # Adding zero turns -0.0 into 0.0.
+            return self._replace(voxels=self.voxels.round() + 0.0)
+        return self
+
 
 def read_volume(source: Path | bytes, header_only: bool = False) -> Volume:
-    """Decode a NIfTI file, gzipped or not. With `header_only`, the voxels are all zero."""
+    """Decode a NIfTI file, gzipped or not, or a TIFF, PNG or BMP file.
+
+    With `header_only`, the voxels of a NIfTI file are all zero.
+    """
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-        magic = file.read(len(_GZIP_MAGIC))
+        magic = file.read(max(map(len, _PICTURE_MAGIC)))
         if not magic:
             raise UnreadableError("empty file")
         file.seek(0)
         try:
-            stream = gzip.GzipFile(fileobj=file) if magic == _GZIP_MAGIC else file
+            if magic.startswith(_PICTURE_MAGIC):
+                return _read_pictures(file.read())
+            stream = gzip.GzipFile(fileobj=file) if magic.startswith(_GZIP_MAGIC) else file
             return _read_stream(stream, header_only)
         except UnreadableError, MemoryError:
             raise
         except Exception:  # the readers raise nearly anything on damaged bytes
             raise UnreadableError("not NIfTI, or damaged") from None
+
+
+def _read_pictures(data: bytes) -> Volume:
+    """Lay a file's pages along z, one unit apart. Pixels without a measurement become NaN."""
+    pages = Pages(data)
+    if pages.n_pixels > MAX_VOXELS:
+        raise UnreadableError(_TOO_LARGE)
+    planes = list(pages)
+    if len({plane.shape for plane in planes}) > 1:
+        raise UnreadableError("its pages differ in size")
+    voxels = np.stack(planes, axis=2).swapaxes(0, 1)
+    if voxels.dtype == bool:
+        voxels = voxels.astype(np.uint8)
+    is_measured = find_measured(voxels, pages.no_data)
+    # Whole numbers may be a mask's labels, whose background is often declared as no data.
+    if voxels.dtype.kind == "f" and not is_measured.all():
+        voxels = np.where(is_measured, voxels, np.nan)
+    return Volume(voxels, np.eye(4))
 
 
 def _read_stream(stream: Any, header_only: bool) -> Volume:
@@ -81,7 +130,7 @@ def _read_stream(stream: Any, header_only: bool) -> Volume:
     # Always three spatial axes, and only those further axes that are longer than 1.
     shape = (*image.shape, 1, 1)[:3] + tuple(length for length in image.shape[3:] if length > 1)
     if np.prod(shape, dtype=float) > MAX_VOXELS:
-        raise UnreadableError(f"larger than the limit of {MAX_VOXELS:,} voxels")
+        raise UnreadableError(_TOO_LARGE)
     affine = np.array(image.affine, float)
     spatial_unit, _ = image.header.get_xyzt_units()
     affine[:3] *= _MILLIMETRES_PER_UNIT.get(spatial_unit, 1)
@@ -92,9 +141,13 @@ def _read_stream(stream: Any, header_only: bool) -> Volume:
     return Volume(voxels.reshape(shape), affine)
 
 
-def write_volume(path: Path, volume: Volume) -> None:
-    """Write a gzipped NIfTI file without a timestamp, so that equal volumes give equal bytes."""
+def encode_volume(volume: Volume) -> bytes:
+    """Return a gzipped NIfTI file without a timestamp, so that equal volumes give equal bytes."""
     image = nibabel.Nifti1Image(volume.voxels, volume.affine, dtype=volume.voxels.dtype)
     image.header.set_xyzt_units("mm")
+    return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
+
+
+def write_volume(path: Path, volume: Volume) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(gzip.compress(image.to_bytes(), compresslevel=1, mtime=0))
+    path.write_bytes(encode_volume(volume))
