@@ -1,5 +1,8 @@
 import os
+import shlex
+import subprocess
 import sys
+import tempfile
 from importlib import import_module
 from pathlib import Path
 
@@ -7,7 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
-from helpers import Workspace
+from helpers import Workspace, write
 
 settings.register_profile(
     "seeded",
@@ -40,6 +43,28 @@ def work(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(root)
     monkeypatch.setenv("FOLDPROOF_STORE", str(root / ".foldproof"))
     return Workspace(root, capsys)
+
+
+@pytest.fixture(scope="session")
+def preloaded_path():
+    """A value for PATH under which `foldproof` starts with its libraries imported."""
+    script = str(Path(__file__).with_name("preloaded.py"))
+    # pytest's own folders can be too long for the address of a socket.
+    with tempfile.TemporaryDirectory() as folder:
+        address = f"{folder}/socket"
+        call = shlex.join([sys.executable, "-S", script, "call", address])
+        write(Path(folder, "foldproof"), f'#!/bin/sh\nexec {call} "$@"\n').chmod(0o755)
+        serve = [sys.executable, "-P", script, "serve", address]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE) as server:
+            assert server.stdout.readline() == b"Listening\n"
+            yield f"{folder}{os.pathsep}{os.environ['PATH']}"
+            server.terminate()
+
+
+@pytest.fixture
+def preloaded(preloaded_path, monkeypatch):
+    """Spare the `foldproof` commands that a test or its DVC starts from importing torch anew."""
+    monkeypatch.setenv("PATH", preloaded_path)
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,7 @@ def generated_pages(tmp_path_factory):
     return {page.name: page.read_text() for page in folder.iterdir()}
 
 
-def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, preloaded):
     monkeypatch.setenv("FOLDPROOF_STORE", str(tmp_path / "store"))
     tutorial = DOCS / "tutorial.md"
     report_failures = """trap 'echo "exit $?: $BASH_COMMAND"' ERR\n"""
@@ -64,7 +64,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
         assert without_scores(line.removesuffix("...")) in without_scores(output)
 
 
-def test_a_users_script_runs_as_a_stage_that_follows_the_split(tmp_path):
+def test_a_users_script_runs_as_a_stage_that_follows_the_split(tmp_path, preloaded):
     draw(tmp_path / "download", *grid())
     shell(tmp_path, "foldproof", "init", "--private", root := tmp_path / "project")
     options = [
@@ -121,7 +121,7 @@ def test_domainbeds_algorithms_can_be_fed_from_the_folds(work):
     assert benchmark.score(runs)["headline"]["value"] > 0.9
 
 
-def test_the_notebook_runs_on_the_demo(tmp_path):
+def test_the_notebook_runs_on_the_demo(tmp_path, preloaded):
     shell(tmp_path, "foldproof", "init", "--demo")
     shell(tmp_path, "dvc", "repro", "evaluate@demo-few-shot")
     notebook = nbformat.read(DOCS / "notebook.ipynb", 4)

@@ -39,8 +39,10 @@ def new_project(folder, *options, baseline=TINY):
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    return new_project(tmp_path_factory.mktemp("dvc"))
+def finished(tmp_path_factory, preloaded_path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", preloaded_path)
+        return new_project(tmp_path_factory.mktemp("dvc"))
 
 
 @pytest.fixture
@@ -50,13 +52,14 @@ def root(finished, tmp_path):
 
 
 def test_a_forced_run_gives_the_same_bytes(root):
+    # Nothing is preloaded here, so each stage has a new interpreter and a new seed for its hashes.
     shutil.rmtree(root / ".foldproof")
     assert len(stages_run(shell(root, "dvc", "repro", "-f"))) == 8
     assert shell(root, "git", "status", "--short") == ""
     assert stages_run(shell(root, "dvc", "repro")) == []
 
 
-def test_a_new_seed_needs_a_new_version_and_shows_in_metrics_diff(root):
+def test_a_new_seed_needs_a_new_version_and_shows_in_metrics_diff(root, preloaded):
     first = snapshot(root / "data/splits", root / "metrics")
     edit_params(root, "seed: 0", "seed: 1")
     assert "split.seed was 0, and is now 1" in shell(root, "dvc", "repro", status=1)
@@ -74,12 +77,12 @@ def test_a_new_seed_needs_a_new_version_and_shows_in_metrics_diff(root):
     assert snapshot(root / "data/splits", root / "metrics").items() > first.items()
 
 
-def test_a_baseline_parameter_reruns_nothing_before_the_cache(root):
+def test_a_baseline_parameter_reruns_nothing_before_the_cache(root, preloaded):
     edit_params(root, "steps: 20", "steps: 21")
     assert stages_run(shell(root, "dvc", "repro")) == ["cache", "train", "evaluate"]
 
 
-def test_a_draft_can_be_swept(root):
+def test_a_draft_can_be_swept(root, preloaded):
     for seed in (1, 2):
         changes = ["split.version=draft", f"split.seed={seed}", "baseline.model=none"]
         options = [part for change in changes for part in ("-S", f"benchmarks.set.{change}")]
@@ -91,7 +94,7 @@ def test_a_draft_can_be_swept(root):
     assert len(set(diff["metrics/set.json"]["split.fingerprint"].values())) == 2
 
 
-def test_compare_and_trace_read_what_dvc_and_git_hold(root):
+def test_compare_and_trace_read_what_dvc_and_git_hold(root, preloaded):
     edit_params(root, "steps: 20", "steps: 2")
     assert "is stale" in shell(root, "foldproof", "trace", "set", status=1)
     shell(root, "dvc", "repro")
@@ -120,11 +123,11 @@ def assert_clone_is_complete(root, download):
     assert shell(clone, "git", "status", "--short") == ""
 
 
-def test_push_and_pull_round_trip(root, finished):
+def test_push_and_pull_round_trip(root, finished, preloaded):
     assert_clone_is_complete(root, finished.parent / "download")
 
 
-def test_a_private_project_keeps_sample_ids_out_of_git(tmp_path):
+def test_a_private_project_keeps_sample_ids_out_of_git(tmp_path, preloaded):
     root = new_project(tmp_path, "--private", baseline={"model": "none"})
     shell(root, "git", "grep", "a/cat/0.png", status=1)
     assert_clone_is_complete(root, tmp_path / "download")
@@ -135,7 +138,7 @@ def split_fingerprints(root):
     return {path.parent.name: json.loads(path.read_text())["fingerprint"] for path in paths}
 
 
-def test_the_demo_catches_its_faults_and_matches_the_committed_files(tmp_path):
+def test_the_demo_catches_its_faults_and_matches_the_committed_files(tmp_path, preloaded):
     shell(tmp_path, "foldproof", "init", "--demo")
     output = shell(tmp_path, "dvc", "repro", "check")
     assert "14 runs of consecutive frames" in output and "[mask-size-mismatch]" in output

@@ -67,7 +67,7 @@ def test_a_named_result_replaces_only_an_earlier_one(work):
     assert user_file.exists()
 
 
-def test_dvc_deletes_nothing_for_a_benchmark_written_by_hand(tmp_path):
+def test_dvc_deletes_nothing_for_a_benchmark_written_by_hand(tmp_path, preloaded):
     shell(tmp_path, "foldproof", "init")
     draw(tmp_path / "data/raw/set", *grid(numbers=range(4)))
     write(tmp_path / "data/curated/set/README.md", "")
