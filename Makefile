@@ -4,7 +4,7 @@ export DVC_NO_ANALYTICS := 1
 # Without cached bytecode, every stage would compile torch and pandas again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: repro test lint install
+.PHONY: repro test lint wheel install
 
 repro: install
 	.venv/bin/dvc repro
@@ -18,9 +18,15 @@ lint: install
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+wheel: install
+	scripts/try_wheel.sh
+
 install: .venv/installed
 
+# uv unpacks torch far sooner than pip. With its cache on the same disk, it links and never copies.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	.venv/bin/pip install --quiet --constraint constraints.txt uv
+	.venv/bin/uv pip install --quiet --python .venv --cache-dir .venv/cache \
+		--constraint constraints.txt --editable ".[dev]"
 	touch $@
