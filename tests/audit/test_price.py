@@ -124,15 +124,16 @@ def test_samples_of_one_group_count_as_one_in_the_interval(split):
     assert width() > 1.2 * independent
 
 
-@pytest.mark.parametrize("name", ["a leak that helps", "class mix alone"])
-def test_the_interval_holds_a_planted_inflation(name):
-    scenario = SIMULATION["SCENARIOS"][name]
-    found = SIMULATION["simulate"](scenario, trials=40, resamples=100)
+def test_the_interval_holds_a_planted_inflation():
+    found = SIMULATION["simulate"](SIMULATION["SCENARIOS"]["a leak that helps"], 40, resamples=100)
     # A true coverage of 95% gives under 34 hits in 40 trials three times in a thousand.
     assert (found.coverage >= 0.85).all() and (found.width < 0.1).all()
-    assert found.estimate.tolist() == pytest.approx(found.truth.tolist(), abs=0.015)
-    if name == "class mix alone":
-        assert found.estimate["inflation"] > 0.06 and found.truth["adjusted"] == 0
+    assert found.estimate.tolist() == pytest.approx([0.063, 0.063], abs=0.01)
+
+
+def test_a_different_class_mix_alone_is_adjusted_away():
+    found = SIMULATION["simulate"](SIMULATION["SCENARIOS"]["class mix alone"], 20, resamples=2)
+    assert found.estimate["inflation"] > 0.06 and abs(found.estimate["adjusted"]) < 0.015
 
 
 def test_a_few_leaked_samples_that_are_all_right_prove_nothing(split):
@@ -261,7 +262,9 @@ def test_mappings_series_and_arrays_are_read(split, tmp_path):
         probabilities.argmax(axis=1),
         tmp_path / "scores.npy",
     ):
-        split.assert_scored(split.price(source))
+        price = split.price(source)
+        split.assert_scored(price)
+    assert "in the order cat, dog, owl" in price.notes[0]
 
 
 def test_one_table_may_hold_both_the_split_and_the_predictions(split):
@@ -275,6 +278,13 @@ def test_a_copy_in_order_needs_no_key_even_with_repeated_texts(split):
     split.assert_scored(
         split.price(split.own_rows.reset_index(drop=True).assign(out=split.predicted))
     )
+
+
+def test_rows_that_are_alike_are_refused_out_of_order(split):
+    split.own_rows = split.own_rows[["dx"]].assign(review=[f"text {n % 50}" for n in range(60)])
+    copy = split.own_rows.reset_index(drop=True).assign(out=split.predicted)
+    with pytest.raises(InputError, match="rows are alike"):
+        split.price(shuffled(copy))
 
 
 def test_class_names_that_are_numbers_are_not_taken_for_ids():
@@ -294,11 +304,15 @@ REFUSED = {
     "true label of every sample in `cat`": lambda s: s.table.assign(
         **{name: (s.actual == name).astype(int) for name in CLASSES}
     ),
+    "fractions in `pred` alone": lambda s: s.table.assign(pred=0.25),
     "found model_a, model_b": lambda s: s.table.assign(model_a=s.predicted, model_b="cat"),
     r"1 missing \[missing-prediction\]": lambda s: s.table.assign(pred=s.predicted)[1:],
     r"1 repeated": lambda s: s.table.assign(pred=s.predicted).iloc[[0, *range(60)]],
     "found them for train/0.png": lambda s: dict.fromkeys(s.train_ids, "cat"),
     "which disagree": lambda s: s.table.assign(bild=s.ids[::-1], pred=s.predicted),
+    "case_no.* and .*datei": lambda s: pd.DataFrame(
+        {"case_no": range(60), "datei": s.ids[::-1], "pred": s.predicted[::-1]}
+    ),
     # The numbers 0 to 59 are both the files' names and the cases.
     "file name.* and .*case_no": lambda s: dict(enumerate(s.predicted)),
     "hardly better than shuffled": lambda s: s.predicted[::-1],

@@ -63,7 +63,15 @@ def evident_column(table: PredictionTable, candidates: Sequence[str]) -> str | N
     """
     if len(candidates) == 1:
         cells = {plain_cell(row.cells[candidates[0]]) for row in table.rows}
-        return candidates[0] if cells <= set(map(plain_cell, table.classes)) else None
+        if cells <= set(map(plain_cell, table.classes)):
+            return candidates[0]
+        if any(cell.startswith("0.") for cell in cells):
+            raise InputError(
+                f"{table.where}: expected classes, or a column of probabilities for each class, "
+                f"found fractions in `{candidates[0]}` alone, which say neither their class nor "
+                "your threshold. Add the class that you predict as a column called `predicted`."
+            )
+        return None
     if any(table.readings(name) for name in candidates):
         return None
     return score_pattern(candidates, table.classes)

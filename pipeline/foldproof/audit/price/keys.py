@@ -76,11 +76,15 @@ class OwnKeys(PredictionKeys):
         Return None if the table has no such columns.
         """
         readings = {}
+        column_of_reading = {}
         for name in table:
             for reading, ids in self._column_readings(name, table[name].tolist()).items():
-                readings[name, reading] = ids
+                description = f"`{name}`" if reading == name else f"`{name}` as {reading}"
+                readings[description] = ids
+                column_of_reading[description] = name
         shared = [name for name in table if name in self.own_rows]
-        (column, _), ids = self._best_reading(readings, where) if readings else (("", ""), [])
+        best, ids = self._best_reading(readings, where) if readings else ("", [])
+        column = column_of_reading.get(best, "")
         if self._n_reached(ids) < len(self.test_ids) and len(shared) > 1:
             # Columns such as a patient and a visit identify a row only together.
             joint_ids = self._by_own_columns(table[shared])
@@ -95,11 +99,11 @@ class OwnKeys(PredictionKeys):
         """Note the keys that fit no sample, and raise an error if none fits a test sample."""
         self.unknown_keys += [key for key, id_ in zip(keys, ids, strict=True) if id_ is None]
         if not self._n_reached(ids):
-            paths = self.subset.manifest.by_id.rel_path[self.subset.ids]
             raise InputError(
                 f"{where}: expected predictions for the test samples, such as "
-                f"{format_list(paths.unique(), 2)}, found them for {format_list(keys, 3) or 'none'}"
-                " [missing-prediction]. Name each sample as your split does."
+                f"{format_list(self.subset.ids, 2)}, found them for "
+                f"{format_list(keys, 3) or 'none'} [missing-prediction]. Name each sample as your "
+                "split does."
             )
 
     def _column_readings(self, name: str, cells: list[str]) -> dict[str, SampleIds]:
@@ -122,9 +126,7 @@ class OwnKeys(PredictionKeys):
         }
         return {"file name": self._by_path(keys)} | by_column
 
-    def _best_reading[Name](
-        self, readings: Mapping[Name, SampleIds], where: str
-    ) -> tuple[Name, SampleIds]:
+    def _best_reading(self, readings: Mapping[str, SampleIds], where: str) -> tuple[str, SampleIds]:
         """Return the reading that reaches the most test samples. Equally good ones must agree."""
         best = max(readings, key=lambda name: self._n_reached(readings[name]))
         n_reached = self._n_reached(readings[best])

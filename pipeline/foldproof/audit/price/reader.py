@@ -93,6 +93,8 @@ class OwnPredictions(PredictionFormat):
         entries = list(self._read_classes(table, key_columns, where))
         actual, predicted = self._actual_and_predicted(entries)
         self._require_not_the_truth(actual, predicted, where)
+        if any(isinstance(entry.prediction, int) for entry in entries):
+            self._note_class_order("Numbers")
         if not key_columns:
             require_evidence_of_order(actual, list(map(most_likely_class, predicted)), where)
             self.notes.append("The predictions have no key, and were taken in the table's order.")
@@ -101,7 +103,8 @@ class OwnPredictions(PredictionFormat):
     def _tabulate_classes(self, source: Any) -> Any:
         """Return an array, a list or a mapping of classes as a table, and others as they are."""
         if isinstance(source, str | PathLike):
-            if not (self._predicts_one_class and Path(source).suffix.lower() == ".npy"):
+            is_array = Path(source).suffix.lower() == ".npy" and Path(source).is_file()
+            if not (self._predicts_one_class and is_array):
                 return source
             source = self.load(Path(source))
         if isinstance(source, pd.Series) and _is_row_numbers(source.index):
@@ -131,6 +134,7 @@ class OwnPredictions(PredictionFormat):
         if array.ndim == 1:
             return pd.DataFrame({"predicted": array})
         if array.shape[1:] == (len(self.classes),):
+            self._note_class_order("The array's columns")
             return pd.DataFrame(array, columns=[f"p:{name}" for name in self.classes])
         raise InputError(
             f"Expected a path, a DataFrame, a mapping, or an array with a class or "
@@ -146,7 +150,7 @@ class OwnPredictions(PredictionFormat):
 
     def _read_table(self, path: Path) -> list[Row]:
         """Read a table whose header has a known column, or else is its first line."""
-        known_names = [*KEY_COLUMNS, *self._keys.own_rows, "predicted"]
+        known_names = ["predicted", *self._keys.own_rows, *KEY_COLUMNS]
         try:
             return read_table(path, {ANY_COLUMN: known_names})
         except InputError:
@@ -158,6 +162,9 @@ class OwnPredictions(PredictionFormat):
 
     def _identify_rows(self, table: pd.DataFrame, where: str) -> tuple[list[str], SampleIds]:
         """Return the columns that vouch for each row's sample, if any do, and those samples."""
+        identified = self._keys.identify_rows(table, where)
+        if identified and self._keys.test_ids.issubset(identified[1]):
+            return identified
         own_rows = self._keys.own_rows
         fits_own_rows = self._predicts_one_class and len(table) == len(own_rows)
         shared = [name for name in table if name in own_rows and name != self._label_column]
@@ -165,11 +172,15 @@ class OwnPredictions(PredictionFormat):
         # Repeated texts have no key, but a copy that keeps every row's place needs none.
         if is_in_order and shared and _tells_most_rows_apart(table[shared]):
             return shared, own_rows.index.tolist()
-        if identified := self._keys.identify_rows(table, where):
+        has_repeated_rows = fits_own_rows and bool(shared) and table[shared].duplicated().any()
+        # Scoring will name the samples that have no prediction.
+        if identified and not has_repeated_rows:
             return identified
-        if is_in_order:
+        if is_in_order and not identified:
             return [], own_rows.index.tolist()
-        if fits_own_rows:
+        if has_repeated_rows:
+            cause = "some of its rows are alike, so they must keep the test table's order"
+        elif fits_own_rows:
             cause = "its rows differ from the test table's"
         elif len(own_rows) and self._predicts_one_class:
             cause = f"it has {len(table):,} rows where the test table has {len(own_rows):,}"
@@ -222,6 +233,10 @@ class OwnPredictions(PredictionFormat):
                 f"{format_list(f'`{name}`' for name in self.scored_columns)}. Add the model's "
                 "output as a column called `predicted`, or rename this one if it is that."
             )
+
+    def _note_class_order(self, subject: str) -> None:
+        """Say how the classes are numbered, since the user's own code may number them otherwise."""
+        self.notes.append(f"{subject} were read in the order {format_list(self.classes, 10)}.")
 
     def _note_filled_in(self, pairs: KeyedPredictions) -> None:
         """Say how many samples the format fills in, as detection's does for an image left out."""
