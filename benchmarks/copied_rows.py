@@ -16,6 +16,7 @@ import pandas as pd
 
 from foldproof.links.groups import components
 from foldproof.links.rows.search import copied_rows
+from planted import count_pairs
 
 
 def significant(values: np.ndarray, digits: int) -> np.ndarray:
@@ -54,11 +55,6 @@ def read_features(path: Path) -> np.ndarray:
     for name in table.select_dtypes(exclude="number"):
         table[name] = pd.factorize(table[name])[0]
     return table.drop_duplicates().to_numpy(float)
-
-
-def count_pairs(*labels: np.ndarray) -> int:
-    _, sizes = np.unique(np.column_stack(labels), axis=0, return_counts=True)
-    return int((sizes * (sizes - 1) // 2).sum())
 
 
 def trial(features: np.ndarray, edit: str, copied_share: float) -> dict[str, float]:

@@ -84,3 +84,19 @@ def test_a_rounded_copy_is_linked_unless_it_is_rejected_or_the_search_is_off(wor
     work.dataset["links"] = {"near": False}
     work.run("manifest")
     assert work.table("links").empty
+
+
+def test_a_new_link_across_a_frozen_split_is_a_finding(work, monkeypatch):
+    rows = measurements()[0][:40]
+    table = (
+        pd.DataFrame(np.vstack([rows, rows.round(2)])).add_prefix("x").assign(label=["a", "b"] * 40)
+    )
+    write(work.raw / "rows.csv", table.to_csv(index=False))
+    work.dataset = {"sources": [{"layout": "table", "values": "x*"}]}
+    work.split = {"version": "v1", "protocol": "holdout"}
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("foldproof.data.modalities.values.copied_rows", lambda *_: [])
+        work.run("check")
+    frozen = work.folds()
+    assert "[near-copy-across-parts]" in work.run("check", status=1)
+    assert work.folds() == frozen

@@ -2,31 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageDraw
+from PIL import Image
 lazy from scipy.signal import resample_poly
 
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.signal import MAX_VALUES, Recording
+from foldproof.data.modalities.signal.preview import draw_signal
 from foldproof.data.modalities.signal.recordings import read_recording
 from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import ARRAY_SUFFIXES, SOUND_SUFFIXES
 from foldproof.data.readers.numbers import parse_number
 from foldproof.data.readers.tables import column_key
+from foldproof.links.discover import LinkSearches
 from foldproof.utils.arrays import from_bytes, to_bytes
 from foldproof.utils.errors import InputError, UnreadableError
 from foldproof.utils.hashing import hash_bytes, hash_value
 from foldproof.utils.text import format_list
+lazy from foldproof.data.modalities.signal.copies import signal_links
 
 _PREVIEW_SIZE = (200, 120)
-# A preview draws as many channels as there are colours.
-_CHANNEL_COLOURS = ("#1f5fa8", "#c2571a", "#2e8540")
-_PREVIEW_POINTS_PER_PIXEL = 10
 # Resampling may multiply a recording's length by a factor in this range.
 _MIN_RATE_RATIO = 1e-3
 _MAX_RATE_RATIO = 100
@@ -38,7 +39,8 @@ class SignalModality(Modality):
     noun = "signal"
     suffixes = (*SOUND_SUFFIXES, *ARRAY_SUFFIXES, ".csv", ".tsv")
     converted_suffix = ".npy"
-    gaps = ("edited or overlapping copies of a recording are not searched for",)
+    searches = ("near",)
+    gaps = ("sounds at another speed or pitch, and filtered sensor series, are not searched for",)
     columns: ClassVar[Mapping[str, Any]] = {"rate": "", "raw_rate": "", "length": 0, "channels": ""}
 
     def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
@@ -80,6 +82,9 @@ class SignalModality(Modality):
             "Set `signal.channels` to a list, or to `mono`.",
         )
 
+    def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
+        return LinkSearches(partial(signal_links, raw, converted, store))
+
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         return {
             "raw_rate": format_list(sorted(set(samples.raw_rate)), 3) or "not stated",
@@ -95,18 +100,11 @@ class SignalModality(Modality):
         return from_bytes(file.read()).T.copy()
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
-        """Plot the first few channels against time, on one scale."""
+        return draw_signal(self.load(file), _PREVIEW_SIZE)
+
+    def large_preview(self, file: RawFile, side: int) -> Image.Image:
         width, height = _PREVIEW_SIZE
-        channels = self.load(file)[: len(_CHANNEL_COLOURS)]
-        stride = max(1, channels.shape[1] // (_PREVIEW_POINTS_PER_PIXEL * width))
-        channels = channels[:, ::stride]
-        xs = np.linspace(0, width, channels.shape[1])
-        ys_by_channel = (channels.max() - channels) / (np.ptp(channels) or 1) * (height - 1)
-        image = Image.new("RGB", _PREVIEW_SIZE, "white")
-        draw = ImageDraw.Draw(image)
-        for colour, ys in zip(_CHANNEL_COLOURS, ys_by_channel, strict=False):
-            draw.line(np.column_stack([xs, ys]).ravel().tolist(), colour)
-        return image
+        return draw_signal(self.load(file), (side, side * height // width))
 
 
 def _read_selected_channels(sample: SampleInput, data: bytes) -> Recording:

@@ -1,6 +1,7 @@
 """The modality of medical volumes, such as CT and MRI scans, in NIfTI files."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,13 +13,16 @@ lazy from nibabel import orientations
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.volume.channels import read_channels
 from foldproof.data.modalities.volume.nifti import encode_volume, read_volume, write_volume
+from foldproof.data.modalities.volume.preview import draw_middle_slices, draw_slice
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import PICTURE_VOLUME_SUFFIXES, VOLUME_SUFFIXES
+from foldproof.links.discover import LinkSearches
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.text import format_list
+lazy from foldproof.data.modalities.volume.copies import volume_links
 
-_PREVIEW_SIZE = (200, 200)
+_PREVIEW_SIDE = 200
 
 
 class VolumeModality(Modality):
@@ -29,7 +33,8 @@ class VolumeModality(Modality):
     fallback_suffixes = PICTURE_VOLUME_SUFFIXES
     joins_channel_files = True
     mask_suffix = ".nii.gz"
-    gaps = ("resampled or cropped copies of a volume are not searched for",)
+    searches = ("near",)
+    gaps = ("tilted or warped copies of a volume, and second scans, are not searched for",)
     columns: ClassVar[Mapping[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
 
     def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
@@ -49,6 +54,9 @@ class VolumeModality(Modality):
             "channels": str(shape[3] if len(shape) > 3 else 1),
         }
         return [ScannedSample.of(data, content_key=content_key, columns=columns, converted=joined)]
+
+    def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
+        return LinkSearches(partial(volume_links, raw, converted, store))
 
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         profile = {}
@@ -87,10 +95,11 @@ class VolumeModality(Modality):
         write_volume(path, volume._replace(voxels=voxels))
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image:
-        """Draw the slice `at` of the first channel, or by default its middle slice."""
+        """Draw the slice `at` of the first channel, or by default its three middle slices."""
         channel = self.load(file)[0]
-        slice_index = channel.shape[2] // 2 if at is None else at
-        plane = np.nan_to_num(np.rot90(channel[..., slice_index]))
-        low, high = np.percentile(plane, [1, 99])
-        grey = ((plane - low) / (high - low or 1)).clip(0, 1) * 255
-        return Image.fromarray(grey.astype(np.uint8)).convert("RGB").resize(_PREVIEW_SIZE)
+        if at is None:
+            return draw_middle_slices(channel, _PREVIEW_SIDE)
+        return draw_slice(channel[..., at], _PREVIEW_SIDE)
+
+    def large_preview(self, file: RawFile, side: int) -> Image.Image:
+        return draw_middle_slices(self.load(file)[0], side)
