@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from foldproof.data.readers.ids import normalize_unicode, without_suffix
+from foldproof.data.readers.ids import as_typed_plainly, without_suffix
 from foldproof.utils.hashing import hash_value
 from foldproof.utils.text import safe_name
 
@@ -18,14 +18,14 @@ _NUMBER_WIDTH = 20
 
 
 def name_key(name: str) -> str:
-    """Return a key that is equal for names that differ only in case or separators.
+    """Return a key that is equal for names that differ only in case, separators or typing.
 
     >>> name_key("Alarm_Clock") == name_key("alarm clock") == name_key("AlarmClock")
     True
     >>> name_key("1-12") == name_key("11-2") or name_key("A-") == name_key("A")
     False
     """
-    folded = normalize_unicode(name).strip().casefold()
+    folded = as_typed_plainly(name).strip().casefold()
     # A separator between digits leaves a marker, so that two numbers do not merge.
     marked = _SEPARATOR_BETWEEN_DIGITS.sub("\0", folded)
     return _INNER_SEPARATOR.sub("", marked)

@@ -10,6 +10,7 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
 
 NO_CLASS = -1
+_WHOLE_NUMBER = re.compile(r"-?\d{1,18}(\.0+)?")
 
 
 def sorted_classes(names: Collection[str], sort_as_text: bool = False) -> list[str]:
@@ -19,7 +20,7 @@ def sorted_classes(names: Collection[str], sort_as_text: bool = False) -> list[s
     (['1', '2', '10'], ['b10', 'B2'])
     """
     as_text = sorted(names, key=name_key)
-    if sort_as_text or not all(re.fullmatch(r"-?\d{1,18}(\.0+)?", name) for name in names):
+    if sort_as_text or not all(map(_WHOLE_NUMBER.fullmatch, names)):
         return as_text
     return sorted(as_text, key=float)
 
@@ -37,6 +38,7 @@ def number_classes(
     """
     spellings = sorted(set(labels) - {""})
     class_name_of = {spelling: aliases.get(name_key(spelling), spelling) for spelling in spellings}
+    class_name_of |= _float_spellings(class_name_of, declared)
     if declared is None:
         usual = usual_spellings(labels[labels != ""].map(class_name_of))
         declared = sorted_classes(set(usual.values()), sort_as_text)
@@ -57,6 +59,24 @@ def number_classes(
         )
     id_of_spelling = {spelling: id_of_key[key] for spelling, key in key_of.items()}
     return labels.map({**id_of_spelling, "": NO_CLASS}), _class_table(declared, id_of_spelling)
+
+
+def _float_spellings(
+    class_name_of: Mapping[str, str], declared: Sequence[str] | None
+) -> dict[str, str]:
+    """Map "3.0" to the class "3", if that exists and all classes are whole numbers.
+
+    One empty cell makes pandas write a table's classes as floats, and not those of the next table.
+    """
+    names = set(class_name_of.values())
+    if not all(map(_WHOLE_NUMBER.fullmatch, names)):
+        return {}
+    classes = set(declared or names)
+    return {
+        spelling: name.partition(".")[0]
+        for spelling, name in class_name_of.items()
+        if name.partition(".")[0] in classes and name not in (declared or ())
+    }
 
 
 def _class_table(names: Sequence[str], id_of_spelling: Mapping[str, int]) -> pd.DataFrame:

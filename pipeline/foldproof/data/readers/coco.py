@@ -52,13 +52,19 @@ def read_coco(path: Path) -> CocoDataset | None:
     item: Any = None
     try:
         for item in content["categories"]:
+            if item["name"] is None or not str(item["name"]).strip():
+                raise ValueError("its name is empty")
             categories[int(item["id"])] = str(item["name"]).strip()
         for item in content["images"]:
             size = (int(item["width"]), int(item["height"])) if item.get("width") else None
+            item["id"] = _without_decimals(item["id"])
             if str(item["id"]) in images:
                 raise ValueError("its id is used twice")
             images[str(item["id"])] = CocoImage(item["id"], str(item["file_name"]), size)
         for item in content["annotations"]:
+            item["image_id"] = _without_decimals(item["image_id"])
+            if isinstance(item.get("area"), str):
+                item["area"] = float(item["area"]) if item["area"] else None
             item["category_id"] = int(item["category_id"])
             if str(item["image_id"]) not in images or item["category_id"] not in categories:
                 raise ValueError("its image or its category is not listed")
@@ -69,3 +75,8 @@ def read_coco(path: Path) -> CocoDataset | None:
             f"{path}: expected COCO's entries, found {str(item)[:120]} ({reason}). Correct it."
         ) from None
     return CocoDataset(list(images.values()), dict(sorted(categories.items())))
+
+
+def _without_decimals(image_id: Any) -> Any:
+    """Return 7 for 7.0, which is how pandas writes the ids in a column with a gap."""
+    return int(image_id) if isinstance(image_id, float) and image_id.is_integer() else image_id

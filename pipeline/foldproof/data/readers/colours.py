@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from foldproof.data.readers.tables import HEADER_SEARCH_LINES, SYNONYMS, read_table
+from foldproof.data.readers.tables import HEADER_SEARCH_LINES, SYNONYMS, read_table, read_table_text
 from foldproof.utils.errors import InputError
-from foldproof.utils.files import read_text
 
 _COLUMNS = {
     "name": ("name", *SYNONYMS["class"], "category"),
@@ -57,6 +56,8 @@ def read_colours(path: Path) -> dict[str, str]:
 
 def _format_colour(channels: list[str]) -> str | None:
     """Return "r,g,b" without leading zeros, or None unless each is a number from 0 to 255."""
+    # A spreadsheet may write 128 as 128.0.
+    channels = [re.sub(r"[.,]0+$", "", text) for text in channels]
     if not channels or not all(text.isdecimal() and int(text) <= 255 for text in channels):
         return None
     return ",".join(str(int(text)) for text in channels)
@@ -64,7 +65,7 @@ def _format_colour(channels: list[str]) -> str | None:
 
 def _read_lines(path: Path) -> Iterator[_ColourLine]:
     """Yield the rows of a table with a header, or else the lines of a free-form list."""
-    lines = read_text(path).split("\n")
+    lines = read_table_text(path).split("\n")
     if any(map(_is_header, lines[:HEADER_SEARCH_LINES])):
         for number, cells in read_table(path, _COLUMNS):
             yield _ColourLine(number, cells["name"], [cells["red"], cells["green"], cells["blue"]])

@@ -29,6 +29,7 @@ _KNOWN_SUFFIXES = (
     ".json",
 )
 _KNOWN_SUFFIX = re.compile(f"(?:{'|'.join(map(re.escape, _KNOWN_SUFFIXES))})$", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 _MAX_SUFFIX_LENGTH = max(map(len, _KNOWN_SUFFIXES))
 
 
@@ -58,6 +59,11 @@ def normalize_unicode(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def as_typed_plainly(text: str) -> str:
+    """Return a name without full-width letters, no-break spaces or a full stop at its end."""
+    return unicodedata.normalize("NFKC", text).strip().rstrip(".。") or text
+
+
 class _PathIndex(NamedTuple):
     """Sample ids by the case-folded ways to write them, each with and without its suffix."""
 
@@ -79,6 +85,16 @@ class IdFinder:
 
     def find(self, written: str) -> list[str]:
         """Return the ids that fit best: none, one, or several if `written` is ambiguous."""
+        return self._find_as_written(written) or self._find_respelt(written)
+
+    def _find_respelt(self, written: str) -> list[str]:
+        """Try the id without what a keyboard or a spreadsheet may have added, such as 7.0 for 7."""
+        plain = as_typed_plainly(written)
+        if number := _WHOLE_NUMBER.fullmatch(plain):
+            plain = number[1]
+        return self._find_as_written(plain) if plain != written else []
+
+    def _find_as_written(self, written: str) -> list[str]:
         written = normalize_unicode(written)
         if written in self._path_by_id:
             return [written]

@@ -16,8 +16,8 @@ from foldproof.data.readers.tables import (
     column_key,
     first_column,
     read_table,
+    read_table_text,
 )
-from foldproof.utils.files import read_text
 from foldproof.utils.parts import PART_NAMES
 
 _ID_COLUMNS = (*SYNONYMS["path"], *SYNONYMS["id"])
@@ -69,7 +69,7 @@ def read_list(path: Path, finder: IdFinder, part: str = "") -> ListContents:
 
 def _read_lines(path: Path, part: str) -> Iterator[tuple[int, list[_Reading]]]:
     """Yield each line's number and the ways to read it, likeliest first."""
-    lines = [line.strip() for line in read_text(path).split("\n")]
+    lines = [line.strip() for line in read_table_text(path).split("\n")]
     if any(map(_is_header, lines[:HEADER_SEARCH_LINES])):
         yield from _read_rows(path, part)
         return

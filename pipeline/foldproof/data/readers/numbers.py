@@ -12,6 +12,13 @@ from foldproof.utils.errors import InputError
 _MISSING_VALUES = {"", "na", "n/a", "nan", "null", "none"}
 # In a number such as 1,234 the comma may separate thousands or decimals.
 _AMBIGUOUS_COMMA = r"-?[1-9]\d{0,2},\d{3}"
+# Full-width digits and signs lie at a fixed distance from the plain ones. No-break spaces
+# separate thousands, and U+2212 is the typographic minus.
+_PLAIN_SIGNS: dict[int, int | None] = {
+    **{0xFEE0 + ord(sign): ord(sign) for sign in "0123456789+-.,"},
+    **dict.fromkeys((0x00A0, 0x202F)),
+    0x2212: ord("-"),
+}
 
 
 def parse_number(cell: str, place: str) -> float:
@@ -20,7 +27,7 @@ def parse_number(cell: str, place: str) -> float:
     A comma is read as a decimal one, so this is only for values that are never in the thousands.
     """
     try:
-        number = float(cell.replace(",", "."))
+        number = float(_with_plain_signs(cell).replace(",", "."))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
@@ -47,7 +54,9 @@ def parse_number_columns(
     With `allow_missing`, a missing value becomes NaN, and otherwise it is an error. `where` names
     the file in error messages.
     """
-    cells = pd.Series([row.cells[name] for row in rows for name in names], dtype=str)
+    cells = pd.Series(
+        [_with_plain_signs(row.cells[name]) for row in rows for name in names], dtype=str
+    )
 
     def error_at_first(is_wrong: pd.Series, expected: str, advice: str) -> InputError:
         index = cells.index[is_wrong][0]
@@ -71,3 +80,7 @@ def parse_number_columns(
     if is_invalid.any():
         raise error_at_first(is_invalid, "a number", "Correct the cell.")
     return numbers.to_numpy().reshape(len(rows), len(names))
+
+
+def _with_plain_signs(cell: str) -> str:
+    return cell if cell.isascii() else cell.translate(_PLAIN_SIGNS)

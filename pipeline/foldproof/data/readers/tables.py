@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from foldproof.data.readers.extra_rows import without_code_fence, without_extra_rows
 from foldproof.data.readers.records import RECORD_READERS, Record
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
@@ -70,6 +71,11 @@ def first_column(names: Iterable[str], header: Container[str]) -> str | None:
     return next((name for name in names if name in header), None)
 
 
+def read_table_text(path: Path) -> str:
+    """Return the text of a table or a list, without any code fence around it."""
+    return without_code_fence(read_text(path))
+
+
 def read_table(
     path: Path,
     required: RequiredColumns,
@@ -87,12 +93,12 @@ def read_table(
         names, records, holds_files = read_records(path)
         columns = _resolve_columns(path, names, required)
     elif names:
-        text = read_text(path)
+        text = read_table_text(path)
         columns = _resolve_columns(path, names, required)
         separator = _guess_separator(text, len(names))
         records = _parse_records(path, text, separator, len(names), n_skipped=0)
     else:
-        text = read_text(path)
+        text = read_table_text(path)
         header = _find_header(path, text, required)
         if header is None:
             first_line = text.strip().partition("\n")[0][:120]
@@ -102,6 +108,8 @@ def read_table(
     if columns is None:
         raise _missing_header_error(path, required, ", ".join(names), advice)
 
+    if not read_records:
+        records = without_extra_rows([record for record in records if any(record[1])])
     header_keys = [column_key(name) for name in names]
     padding = [""] * len(columns)
     rows = []
@@ -156,13 +164,32 @@ def _resolve_columns(
 
 
 def _find_header(path: Path, text: str, required: RequiredColumns) -> _HeaderLine | None:
-    """Return the first line that has the required columns when some separator splits it."""
+    """Return the first line that has the required columns when some separator splits it.
+
+    A title, or a row that names groups of columns, may use one of their names too. So the next
+    line wins if it also has the required columns, and names more.
+    """
+    headers = _possible_headers(path, text, required)
+    header = next(headers, None)
+    if header and (len(header.columns) == 1 or not all(header.columns[1:])):
+        following = next(headers, None)
+        is_adjacent = following and following.number <= header.number + 2
+        if following and is_adjacent and _count_names(following) > _count_names(header):
+            return following
+    return header
+
+
+def _possible_headers(path: Path, text: str, required: RequiredColumns) -> Iterator[_HeaderLine]:
     for number, line in enumerate(islice(io.StringIO(text), HEADER_SEARCH_LINES), 1):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
             if columns := _resolve_columns(path, cells, required):
-                return _HeaderLine(number, separator, columns)
-    return None
+                yield _HeaderLine(number, separator, columns)
+                break
+
+
+def _count_names(header: _HeaderLine) -> int:
+    return sum(map(bool, header.columns))
 
 
 def _guess_separator(text: str, n_columns: int) -> str:
@@ -193,7 +220,7 @@ def _parse_records(
                 f"{path}, line {line_number}: expected a row of the table, found one that "
                 "cannot be read. Check its quotes."
             )
-        cells = [cell.strip() for cell in cells]
+        cells = [cell.rstrip("\0").strip() for cell in cells]
         if any(cells[n_columns:]):
             raise InputError(
                 f"{path}, line {line_number}: expected {n_columns} cells, as in the header, found "

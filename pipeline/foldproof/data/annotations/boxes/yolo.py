@@ -31,13 +31,12 @@ class YoloLine(NamedTuple):
 def read_class_names(path: Path) -> dict[int, str]:
     """Return the name of each class id, from a YAML file or from a text with one name a line."""
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return dict(enumerate(line.strip() for line in read_text(path).strip().split("\n")))
+        return dict(enumerate(line.strip() for line in read_text(path).strip().splitlines()))
     names = read_yaml(path).get("names")
-    if isinstance(names, list):
-        return dict(enumerate(map(str, names)))
-    if isinstance(names, dict):
+    name_by_id = dict(enumerate(names)) if isinstance(names, list) else names
+    if isinstance(name_by_id, dict) and None not in name_by_id.values():
         with suppress(TypeError, ValueError):
-            return {int(class_id): str(name) for class_id, name in names.items()}
+            return {int(class_id): str(name) for class_id, name in name_by_id.items()}
     raise InputError(
         f"{path}: expected `names`, a list of the classes, found {names!r}. Correct it."
     )

@@ -18,9 +18,8 @@ from foldproof.data.modalities.signal.timestamps import (
     read_seconds,
 )
 from foldproof.data.readers.numbers import parse_number_columns
-from foldproof.data.readers.tables import ANY_COLUMN, Row, column_key, read_table
+from foldproof.data.readers.tables import ANY_COLUMN, Row, column_key, read_table, read_table_text
 from foldproof.utils.errors import InputError, UnreadableError
-from foldproof.utils.files import read_text
 
 _LABEL_COLUMN = re.compile(r"(class|label|activity|target|subject|patient|user)(_?id|_name)?")
 # The header is looked for in this many lines.
@@ -63,7 +62,7 @@ def read_recording_table(path: Path, wanted: list[str] | None, rate: float | Non
 
 def _read_rows(path: Path) -> list[Row]:
     """Read the rows below the header, skipping any preamble. Without a header, number columns."""
-    first_lines = read_text(path).split("\n", _PREAMBLE_LINES)[:_PREAMBLE_LINES]
+    first_lines = read_table_text(path).split("\n", _PREAMBLE_LINES)[:_PREAMBLE_LINES]
     lines = [line for line in first_lines if line.strip(",;\t| ")]
     separator = next((sign for sign in "\t;|," if lines and sign in lines[-1]), ",")
     split_lines = [[cell.strip(' "') for cell in line.split(separator)] for line in lines]
