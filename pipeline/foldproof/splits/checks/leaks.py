@@ -174,6 +174,8 @@ def _crosses_parts(placed: pd.DataFrame, column: str, differing_in: str = "row")
     occurs_in_part[values, placed.part.cat.codes.to_numpy()] = True
     is_in_several_parts = occurs_in_part.sum(axis=1) > 1
     shared = placed[(values > 0) & is_in_several_parts[values]]
+    if shared.empty:
+        return pd.Series(False, placed.index)
 
     def count_equal(*other_columns: str) -> pd.Series:
         return shared.groupby([column, *other_columns], observed=True)[column].transform("size")
