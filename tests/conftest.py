@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 import subprocess
@@ -24,6 +25,7 @@ settings.load_profile("seeded")
 
 # As the command line does. Scripts that the tests start keep pandas' own choice.
 pd.set_option("mode.string_storage", "python")
+gc.set_threshold(200_000)
 os.environ["DVC_NO_ANALYTICS"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 # Two test workers with two spinning threads each would starve one another.
@@ -33,6 +35,11 @@ os.environ.pop("FOLDPROOF_STORE", None)
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 for role in ("AUTHOR", "COMMITTER"):
     os.environ |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.invalid"}
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the long tests that run DVC. One worker then takes them, and none ends late."""
+    items.sort(key=lambda item: "preloaded_path" not in item.fixturenames)
 
 
 @pytest.fixture
