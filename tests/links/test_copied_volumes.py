@@ -54,3 +54,11 @@ def test_a_flipped_copy_shows_the_same_slices():
         np.asarray(draw_middle_slices(voxels, 200)) for voxels in (patient(0), patient(0)[::-1])
     )
     assert (original[:99, :99] == flipped[:99, :99]).all()
+
+
+def test_one_shape_is_no_copy_unless_its_noise_agrees(tmp_path):
+    box = np.pad(np.full((10, 9, 6), 100.0), [(5, 5), (4, 5), (2, 2)])
+    noisy = [box + np.random.default_rng(seed).integers(0, 40, box.shape) for seed in range(6)]
+    volumes = [*noisy, noisy[0][::-1], box, box + 1]
+    scans = [Scan(str(n), voxels.copy, np.ones(3)) for n, voxels in enumerate(volumes)]
+    assert [(pair.a, pair.b) for pair in copied_volumes(scans, tmp_path)] == [(0, 6)]

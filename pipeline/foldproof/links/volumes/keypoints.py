@@ -17,6 +17,8 @@ _BLUR_IN_CELLS = 1.0
 _BLOB_SIGMA = 1.6
 _KEYPOINTS_PER_GRID = 32
 _MARGIN = 2
+# A mask or a drawn shape has no grain, so a copy of it cannot be told from another of its kind.
+_MIN_LEVELS = 16
 # A descriptor samples a cube around its keypoint at these offsets, in cells.
 _OFFSETS = np.array([-2.25, -0.75, 0.75, 2.25])
 _CUBE = np.stack(np.meshgrid(_OFFSETS, _OFFSETS, _OFFSETS, indexing="ij"), -1).reshape(-1, 3)
@@ -36,6 +38,8 @@ KEYPOINT = np.dtype(
 
 def find_keypoints(voxels: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """Return the `KEYPOINT`s of a normalised volume, on all of its grids."""
+    if len(np.unique(voxels[::2, ::2, ::2])) < _MIN_LEVELS:
+        return np.empty(0, KEYPOINT)
     cells = _cell_sizes(np.array(voxels.shape), spacing)
     return np.concatenate([_keypoints_on_grid(voxels, cell) for cell in cells])
 

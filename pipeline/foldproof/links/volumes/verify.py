@@ -1,6 +1,7 @@
 """Refine the alignment of two volumes, and measure how well their finest detail agrees."""
 
 import numpy as np
+lazy from scipy import ndimage
 
 from foldproof.links.volumes.candidates import Alignment
 from foldproof.links.volumes.grids import detail, sample
@@ -14,6 +15,12 @@ _N_REFINEMENTS = 4
 # Below this first correlation, refining the alignment would not help.
 _HOPELESS = 0.2
 MIN_SCORE = 0.85
+# Two scans of one shape agree along its edges. Only a copy also agrees in the quietest cells, which
+# are this share of all.
+_QUIET_SHARE = 0.5
+_MIN_QUIET_CORRELATION = 0.5
+# Less detail than this, in a volume that runs from 0 to 1, means padding or a clipped region.
+_MIN_DETAIL = 1e-5
 
 
 def detail_agreement(a: np.ndarray, b: np.ndarray, alignment: Alignment) -> float:
@@ -60,11 +67,12 @@ def _align_region(
     basis = np.stack([fixed, *shifts, *stretches]).reshape(7, -1)
     solver = np.linalg.pinv(basis @ basis.T) @ basis
 
-    score = 0.0
+    score, best = 0.0, fixed
     for _ in range(_N_REFINEMENTS):
         positions_in_b = [scale[axis] * positions[axis] + offset[axis] for axis in range(3)]
         moving = detail(sample(b, positions_in_b, blur * np.abs(scale)), _DETAIL_SIGMA)
-        score = max(score, _correlation(fixed, moving))
+        if (correlation := _correlation(fixed, moving)) > score:
+            score, best = correlation, moving
         gain, *changes = solver @ moving.ravel()
         if score < _HOPELESS or gain <= 0:
             break
@@ -72,7 +80,22 @@ def _align_region(
         shift, stretch = -0.75 * np.reshape(changes, (2, 3)) / gain
         offset = offset + scale * (shift - stretch * centre)
         scale = scale * (1 + stretch)
+    if score >= MIN_SCORE and (quiet := _quiet_correlation(fixed, best)) < _MIN_QUIET_CORRELATION:
+        score = quiet
     return score, scale, offset
+
+
+def _quiet_correlation(fixed: np.ndarray, moving: np.ndarray) -> float:
+    """Correlate the cells that lie furthest from any edge, where little but noise is left."""
+    # Mixed differences along all three axes keep the noise, and cancel a straight edge.
+    fixed, moving = (np.diff(np.diff(np.diff(each, axis=0), axis=1)) for each in (fixed, moving))
+    activity = [ndimage.uniform_filter(np.abs(each), 3) for each in (fixed, moving)]
+    is_measured = np.minimum(*activity) > _MIN_DETAIL
+    if not is_measured.any():
+        return 0
+    total = np.add(*activity)
+    is_quiet = is_measured & (total <= np.quantile(total[is_measured], _QUIET_SHARE))
+    return _correlation(fixed[is_quiet], moving[is_quiet])
 
 
 def _correlation(fixed: np.ndarray, moving: np.ndarray) -> float:
