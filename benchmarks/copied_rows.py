@@ -1,6 +1,7 @@
 """Recall and precision on rows copied within real tables, and links in the same tables left sound.
 
     python copied_rows.py FOLDER --half report
+    python copied_rows.py --growth
 
 FOLDER holds CSV files without headers. In the order of their names, they go to the tuning half and
 the reporting half in turn. Each is cut into a training and a test table, and a tenth of the test
@@ -80,6 +81,12 @@ def trial(features: np.ndarray, edit: str, copied_share: float) -> dict[str, flo
     return {"planted": count_pairs(origin), "found": found, "false": false, "seconds": seconds}
 
 
+def print_growth() -> None:
+    for n_rows in (20_000, 200_000):
+        result = trial(np.random.default_rng(1).normal(size=(n_rows, 20)), "decimals", 0.1)
+        print(f"{n_rows:,} rows of 20 values: {1e6 * result['seconds'] / n_rows:.0f} µs a row")
+
+
 def main(folder: Path, half: str) -> None:
     results = []
     for path in sorted(folder.glob("*.csv"))[half == "report" :: 2]:
@@ -100,6 +107,11 @@ def main(folder: Path, half: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--half", choices=["tune", "report"], required=True)
-    main(**vars(parser.parse_args()))
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--half", choices=["tune", "report"], default="tune")
+    parser.add_argument("--growth", action="store_true", help="time drawn tables instead")
+    arguments = parser.parse_args()
+    if arguments.growth:
+        print_growth()
+    else:
+        main(arguments.folder, arguments.half)

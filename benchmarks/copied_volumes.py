@@ -1,6 +1,6 @@
 """Recall and precision on copies planted among real volumes.
 
-    LOKY_MAX_CPU_COUNT=1 python copied_volumes.py FOLDER --half report
+    LOKY_MAX_CPU_COUNT=1 python copied_volumes.py FOLDER --half report [--limit N]
 
 FOLDER holds NIfTI scans, such as the Medical Segmentation Decathlon's hippocampi. Each gets a copy.
 """
@@ -54,11 +54,11 @@ def edit_volume(
     return voxels, spacing
 
 
-def main(folder: Path, half: str) -> None:
+def main(folder: Path, half: str, limit: int | None) -> None:
     paths = [path for path in sorted(folder.glob("*.nii*")) if is_in_half(path.name, half)]
     rng = np.random.default_rng(0)
     rows, scans = [], []
-    for number, path in enumerate(paths):
+    for number, path in enumerate(paths[:limit]):
         volume = read_volume(path)
         original = volume.voxels_by_channel[..., 0].astype(np.float32), volume.spacing
         edit = EDITS[number % len(EDITS)]
@@ -78,4 +78,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--half", choices=["tune", "report"], required=True)
+    parser.add_argument("--limit", type=int, help="take only this many scans")
     main(**vars(parser.parse_args()))

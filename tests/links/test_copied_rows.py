@@ -75,6 +75,7 @@ def test_a_rounded_copy_is_linked_unless_it_is_rejected_or_the_search_is_off(wor
     work.split = {"version": "v1", "protocol": "holdout"}
     work.run("manifest")
     [link] = work.table("links").itertuples()
+    assert work.json("data/manifests/set/manifest.json")["searched"] == {}
     assert link.kind == "near" and set(work.table().line[[link.a, link.b]]) == {"2", "201"}
 
     write(work.curated / "pairs.csv", f"a,b,verdict\n{link.a},{link.b},different\n")

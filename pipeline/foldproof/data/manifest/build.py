@@ -36,7 +36,11 @@ def build_manifest(
     info = replace(
         labels.info,
         settings_fingerprint=settings.fingerprint,
-        searched=searched,
+        searched={
+            name: is_on
+            for name, is_on in searched.items()
+            if not (is_on and name in modality.implied_searches)
+        },
         contradictions=contradictions,
         shortfalls=_describe_shortfalls(readable, class_rows.class_id.nunique(), settings.expect),
         profiles={name: modality.profile(rows) for name, rows in readable.groupby("domain_id")},

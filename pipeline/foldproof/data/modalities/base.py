@@ -102,6 +102,9 @@ class Modality(ABC):
     mask_suffix: ClassVar[str] = ".png"
     # The searches under the dataset's `links` setting that it implements.
     searches: ClassVar[tuple[str, ...]] = ()
+    # Those that manifest.json lists only when they are off. Results name that file's hash, so a
+    # search that is added to a modality must not change it unless it finds a link.
+    implied_searches: ClassVar[tuple[str, ...]] = ()
     # The leaks that no search of this modality can find. A clean verdict names them.
     gaps: ClassVar[tuple[str, ...]] = ()
 

@@ -25,7 +25,7 @@ class ValuesModality(Modality):
 
     noun = "row"
     converted_suffix = ".npy"
-    searches = ("near",)
+    searches = implied_searches = ("near",)
     gaps = ("rows with added noise, or too few distinct values to tell a copy, are not linked",)
     columns: ClassVar[Mapping[str, Any]] = {"length": 0}
 

@@ -39,7 +39,7 @@ class SignalModality(Modality):
     noun = "signal"
     suffixes = (*SOUND_SUFFIXES, *ARRAY_SUFFIXES, ".csv", ".tsv")
     converted_suffix = ".npy"
-    searches = ("near",)
+    searches = implied_searches = ("near",)
     gaps = ("sounds at another speed or pitch, and filtered sensor series, are not searched for",)
     columns: ClassVar[Mapping[str, Any]] = {"rate": "", "raw_rate": "", "length": 0, "channels": ""}
 

@@ -33,7 +33,7 @@ class VolumeModality(Modality):
     fallback_suffixes = PICTURE_VOLUME_SUFFIXES
     joins_channel_files = True
     mask_suffix = ".nii.gz"
-    searches = ("near",)
+    searches = implied_searches = ("near",)
     gaps = ("tilted or warped copies of a volume, and second scans, are not searched for",)
     columns: ClassVar[Mapping[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
 
