@@ -20,7 +20,7 @@ def finished(work):
     draw(work.raw, *grid(numbers=range(5)))
     work.baseline = TINY | {"steps": 2}
     work.split["test_domains"] = ["a"]
-    work.run()
+    work.run(first="locate")
     return work
 
 
