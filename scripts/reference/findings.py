@@ -23,6 +23,12 @@ SECTIONS = {
         "Faults",
         "A fault is a broken split. It always fails the check, with exit status 1.",
     ),
+    "question": (
+        "Questions",
+        "A question is something that was not understood, and that could hide a leak. It leaves "
+        "the verdict `undecided`, with exit status 2. Its own advice gives the option for each "
+        "answer.",
+    ),
     "warning": ("Warnings", "A warning is reported and stops nothing."),
 }
 

@@ -1,145 +1,98 @@
-"""Run an audit: read the data and its split, check both, and report the findings."""
+"""Run an audit: read the data and its split, search for links, and check the split."""
 
-import os
-import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from foldproof.audit.given_split import GivenSplit, PartPaths, read_given_split
-from foldproof.audit.output import (
-    REPORT_FILE,
-    choose_output_folder,
-    keep_out_of_git,
-    write_findings,
-    write_tables,
-)
-from foldproof.audit.reading import Reading, ReadOptions, read_samples, walk_folders
-from foldproof.data.layouts.walk import RawFolder
+import numpy as np
+import pandas as pd
+
+from foldproof.audit.checks import list_gaps, run_checks, to_fold
+from foldproof.audit.leaked import find_leaked
+from foldproof.audit.outcome import Outcome
+from foldproof.audit.price import LeakPrice, price_leak
+from foldproof.data.layouts.roles import FIELD
 from foldproof.data.manifest.build import build_manifest
 from foldproof.data.manifest.convert import convert_dataset
-from foldproof.data.manifest.curated import CuratedFiles
-from foldproof.data.manifest.labelling import label_entries
-from foldproof.data.manifest.labels import LabelledSamples
-from foldproof.data.manifest.tables import Manifest
-from foldproof.data.readers.ids import TABLE_SUFFIXES
-from foldproof.reports.page import ReportContent, render_page
-from foldproof.reports.summary import describe_labels, describe_links, verdict
-from foldproof.splits.checks.dataset import check_dataset
-from foldproof.splits.checks.findings import Finding
-from foldproof.splits.checks.leaks import check_folds, not_checked
+from foldproof.data.reading.location import Location
+from foldproof.data.reading.options import ReadOptions
+from foldproof.data.reading.reader import Reading, read_dataset
 from foldproof.splits.model import Fold
-from foldproof.utils.errors import CheckError, InputError
-from foldproof.utils.files import write_text
-from foldproof.utils.parts import PART_NAMES, TEST_ROLES, Part
+from foldproof.utils.errors import InputError
 from foldproof.utils.store import user_store
-from foldproof.utils.text import format_count
-
-DEFAULT_OUT = Path("foldproof-audit")
-# What the report calls the one fold that the user's split makes.
-_FOLD_NAME = "given"
-# A file that is named as the data must be a table, which may also be saved as text.
-_DATA_FILE_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 
 
-@dataclass(frozen=True)
-class AuditRequest:
-    """The arguments of `foldproof audit`."""
+def run_audit(
+    name: str,
+    location: Location,
+    options: ReadOptions,
+    predictions: Any = None,
+    column: str | None = None,
+    on_read: Callable[[Reading], None] = lambda reading: None,
+) -> Outcome:
+    """Audit the data at `location`. `on_read` is called before the search, which takes the time.
 
-    # The data: a folder or a table.
-    path: Path
-    # For each part, its folders, list files or tables.
-    parts: Mapping[Part, Sequence[Path]]
-    # The user's tables of group ids, and of verdicts on near-copies.
-    groups: Path | None = None
-    pairs: Path | None = None
-    layout: ReadOptions = ReadOptions()  # noqa: RUF009 - a tuple
-    out: Path | None = None
-    # Whether `out` lies in a private project.
-    is_private: bool = False
+    `predictions` and their `column` are those of `price_leak`.
+    """
+    scratch = TemporaryDirectory(prefix="foldproof-")
+    converted = Path(scratch.name, "converted")
+    converted.mkdir()
+    reading = read_dataset(
+        location, options, Path(scratch.name, "curated"), _are_masks(predictions)
+    )
+    on_read(reading)
+    root, settings = reading.raw.root, reading.settings
+    labels = convert_dataset(reading.labels, settings, root, converted)
+    manifest = build_manifest(labels, settings, root, converted, user_store())
+    reading = replace(reading, split=reading.split.with_windows(manifest.samples.sample_id))
+
+    fold = to_fold(reading.split, manifest) if reading.split.parts else None
+    findings = run_checks(reading, manifest, fold)
+    leaked = find_leaked(manifest, fold or Fold([], [], []))
+    outcome = Outcome(
+        name, reading, manifest, fold, findings, list_gaps(reading, manifest), leaked, scratch
+    )
+    if predictions is None:
+        return outcome
+    return replace(outcome, price=_price(outcome, predictions, column))
 
 
-def audit(request: AuditRequest) -> None:
-    """Check the data, write the report and print a summary. Raise `CheckError` on any error."""
-    path = _absolute(request.path)
-    is_table = path.is_file() and path.name.lower().endswith(_DATA_FILE_SUFFIXES)
-    if not path.is_dir() and not is_table:
+def _are_masks(predictions: Any) -> bool:
+    """Say whether predictions are a folder, or arrays by name, and so no table of labels."""
+    if isinstance(predictions, Mapping):
+        return np.ndim(next(iter(predictions.values()), "")) > 1
+    return isinstance(predictions, Path) and predictions.is_dir()
+
+
+def _price(outcome: Outcome, predictions: Any, column: str | None) -> LeakPrice:
+    reading = outcome.reading
+    if not outcome.scored_ids:
         raise InputError(
-            f"Expected a folder or a table at {request.path}, found none. Check the path."
+            "--predictions: expected a test part to score them on, found no split. Name the parts "
+            "with --train and --test, or with --part."
         )
-    part_paths: PartPaths = {
-        part: list(map(_absolute, paths)) for part, paths in request.parts.items() if paths
-    }
-    locations = [path, *(location for paths in part_paths.values() for location in paths)]
-    folders = [location for location in locations if location.is_dir()]
-    out = choose_output_folder(request.out, DEFAULT_OUT, folders)
-    raw = walk_folders([path.parent, *folders] if is_table else folders)
-    reading = read_samples(raw, path, request.layout, part_paths)
-
-    with tempfile.TemporaryDirectory() as scratch_name:
-        scratch = Path(scratch_name)
-        labels = _label_and_convert(request, reading, raw, scratch)
-        split = reading.split or _read_split_of_labels(labels, raw, part_paths)
-        manifest = build_manifest(labels, reading.settings, raw.root, scratch, user_store())
-        folds = {_FOLD_NAME: split.to_fold(manifest)} if split.parts else {}
-        findings = _run_checks(manifest, split, folds)
-        gaps = not_checked(manifest)
-        if not folds:
-            gaps = [*gaps, "no split was given"]
-        title = f"Audit of {path.name}"
-        page = render_page(ReportContent(title, raw.root, scratch, manifest, folds, findings, gaps))
-
-    keep_out_of_git(out, request.is_private)
-    # Written first, since it marks the folder as an audit's.
-    write_findings(out, request.path.name, findings, gaps)
-    write_tables(out, manifest, split)
-    write_text(out / REPORT_FILE, page)
-
-    for fold in folds.values():
-        print("Split: " + "  ".join(f"{part} {len(ids):,}" for part, ids in fold.parts.items()))
-    print(*describe_links(manifest), *findings, sep="\n")
-    conclusion = f"{verdict(findings, bool(folds), gaps)}\nReport: {out / REPORT_FILE}"
-    if any(finding.severity == "error" for finding in findings):
-        raise CheckError(conclusion)
-    print(conclusion)
+    label_fields = FIELD.findall(reading.settings.used_sources[0].label or "")
+    return price_leak(
+        outcome.manifest,
+        reading.raw.root,
+        outcome.converted,
+        outcome.scored_ids,
+        set(outcome.scored_leaks.index),
+        predictions,
+        _own_rows(reading, set(outcome.scored_ids)),
+        next((name for name in label_fields if name in reading.description.columns), None),
+        column=column,
+    )
 
 
-def _label_and_convert(
-    request: AuditRequest, reading: Reading, raw: RawFolder, scratch: Path
-) -> LabelledSamples:
-    """Give the samples their classes and groups, print those, and convert their annotations."""
-    curated = CuratedFiles(groups=request.groups, pairs=request.pairs)
-    labels = label_entries(reading.settings, reading.sources, raw, curated)
-    print(describe_labels(labels), *(f"  {note}" for note in reading.notes), sep="\n", flush=True)
-    return convert_dataset(labels, reading.settings, raw.root, scratch)
-
-
-def _read_split_of_labels(
-    labels: LabelledSamples, raw: RawFolder, part_paths: PartPaths
-) -> GivenSplit:
-    """Read the split of samples whose sources may declare a part for each."""
-    samples = labels.samples.set_index("sample_id")
-    part_by_name = PART_NAMES | dict.fromkeys(TEST_ROLES, "test")
-    declared_parts = samples.split.map(part_by_name).dropna().to_dict()
-    return read_given_split(raw.root, samples.rel_path.to_dict(), part_paths, declared_parts)
-
-
-def _run_checks(manifest: Manifest, split: GivenSplit, folds: Mapping[str, Fold]) -> list[Finding]:
-    """Return the findings on the split and on the dataset, errors first."""
-    # A sample without a label, or with a faulty one, can leak like any other.
-    all_included = replace(manifest, samples=manifest.samples.assign(excluded=""))
-    # There is only one fold, so findings need not name it.
-    findings = [replace(finding, folds=[]) for finding in check_folds(all_included, folds)]
-    if folds and "val" not in split.parts:
-        findings = [finding for finding in findings if finding.message != "the val part is empty"]
-        findings.append(Finding.of("no-validation-part", "no validation part was given"))
-    if split.ambiguous:
-        message = f"{format_count(len(split.ambiguous), 'line')} fitting several files"
-        findings.append(Finding.of("ambiguous-line", message, split.ambiguous))
-    findings += [finding for finding in check_dataset(manifest) if finding.code != "missing-class"]
-    return sorted(findings, key=lambda finding: finding.severity != "error")
-
-
-def _absolute(path: Path) -> Path:
-    """Make a path absolute. Following links would move a linked part folder out of its dataset."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
+def _own_rows(reading: Reading, ids: set[str]) -> pd.DataFrame | None:
+    """Return the user's own rows of these samples, from the shortest table that has them all."""
+    for table in sorted(reading.tables, key=lambda table: len(table.cells)):
+        if len(table.cells) >= len(ids):
+            rows = reading.samples_in(table)
+            rows = rows[rows.isin(ids)].drop_duplicates()
+            if len(rows) == len(ids) and table.cells.index.is_unique:
+                return table.cells.loc[rows.index].set_axis(rows.to_numpy())
+    return None

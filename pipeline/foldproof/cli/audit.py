@@ -1,63 +1,37 @@
-"""Check a folder or a table for copies, video frames and broken files, and its split for leaks.
+"""Find out how many test samples are leaked, why, and with predictions, what that added to a score.
 
-It needs no project, and writes report.html, findings.json, links.csv and samples.csv. The exit
-status is 1 if the split leaks or is broken, and 2 if the input cannot be used.
+It needs no project, and writes report.html, review.html, findings.json, links.csv and samples.csv.
+The exit status is 1 if the split leaks or is broken, and 2 if the verdict is undecided or the input
+cannot be used.
 """
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from foldproof.cli.options import MULTIPLE_VALUES, add_set_option
-from foldproof.utils.parts import PARTS
-lazy from foldproof.audit.reading import ReadOptions
-lazy from foldproof.audit.run import DEFAULT_OUT, AuditRequest, audit
+from foldproof.cli.options import add_audited_data, read_options
+from foldproof.utils.errors import CheckError, UndecidedError
+lazy from foldproof.audit.output import REPORT_FILE, choose_output_folder, write_audit
+lazy from foldproof.audit.run import run_audit
+lazy from foldproof.audit.terminal import list_next_steps, print_outcome, print_reading
+lazy from foldproof.data.reading.location import locate
 lazy from foldproof.project.privacy import lies_in_private_project
+lazy from foldproof.reports.review import REVIEW_FILE
 
 HELP = "check any folder, and any existing split of it"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    add_audited_data(parser)
     parser.add_argument(
-        "path", type=Path, metavar="PATH", help="the data: a folder of samples, or a table"
-    )
-    for part in PARTS:
-        parser.add_argument(
-            f"--{part}",
-            type=Path,
-            metavar="X",
-            help=f"the samples of the {part} part: folders, tables, or text files that list one "
-            f"sample a line (default: any folder {part}/ inside PATH)",
-            **MULTIPLE_VALUES,
-        )
-    parser.add_argument(
-        "--groups",
+        "--predictions",
         type=Path,
-        metavar="CSV",
-        help="a table with the columns id and group, which gives each sample's patient or video "
-        "(default: none)",
+        metavar="FILE",
+        help="your model's predictions on the test part, in any form that `score` takes, to "
+        "measure what the leak added (default: none)",
     )
     parser.add_argument(
-        "--pairs",
-        type=Path,
-        metavar="CSV",
-        help="your own verdicts on near-copies: a table with the columns a, b and verdict, which "
-        "is `same` or `different` (default: none)",
-    )
-    parser.add_argument(
-        "--images",
-        metavar="PATTERN",
-        help="which files are samples and what their paths mean, such as '{domain}/{class}/*' "
-        "(default: inferred from the folders)",
-    )
-    parser.add_argument(
-        "--recipe",
-        help="read PATH as this recipe does, with the download's own split: a name from "
-        "`foldproof recipes`, or a YAML file (default: none)",
-    )
-    add_set_option(
-        parser,
-        "change how PATH is read, such as window sizes or column names, with the keys of "
-        "`foldproof add` (default: no changes)",
+        "--column",
+        help="the column of the predictions that holds the predicted class (default: inferred)",
     )
     parser.add_argument(
         "--out",
@@ -68,10 +42,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    parts = {part: getattr(options, part) or [] for part in PARTS}
-    layout = ReadOptions(options.images, options.recipe, options.overrides)
-    is_private = lies_in_private_project(options.out or DEFAULT_OUT)
-    request = AuditRequest(
-        options.path, parts, options.groups, options.pairs, layout, options.out, is_private
+    reading_options = read_options(options)
+    location = locate(options.path, reading_options)
+    out = choose_output_folder(options.out, location.folders)
+    if options.predictions:
+        options.predictions.stat()
+    name = options.path.absolute().name
+    outcome = run_audit(
+        name, location, reading_options, options.predictions, options.column, print_reading
     )
-    audit(request)
+    next_steps = list_next_steps(outcome, options.path)
+    n_pairs = write_audit(out, outcome, lies_in_private_project(out), next_steps)
+    print_outcome(outcome)
+
+    lines = [outcome.conclusion(), f"Report: {out / REPORT_FILE}"]
+    if n_pairs:
+        lines.append(f"Review the pairs: {out / REVIEW_FILE}")
+    lines += [f"{purpose}: {command}" for purpose, command in next_steps.items()]
+    conclusion = "\n".join(lines)
+    if outcome.verdict == "leaks":
+        raise CheckError(conclusion)
+    if outcome.verdict == "undecided":
+        raise UndecidedError(conclusion)
+    print(conclusion)

@@ -24,6 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    run_stage(options.stage, options.name)
+
+
+def run_stage(stage: str, name: str) -> None:
+    """Run a stage in the project that holds the current folder."""
     project = Project.find()
-    with guarded(project, options.stage, options.name):
-        import_module(f"foldproof.project.stages.{options.stage}").run(project, options.name)
+    with guarded(project, stage, name):
+        import_module(f"foldproof.project.stages.{stage}").run(project, name)

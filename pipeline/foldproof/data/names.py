@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from foldproof.data.readers.ids import as_typed_plainly, without_suffix
 from foldproof.utils.hashing import hash_value
@@ -10,6 +10,9 @@ from foldproof.utils.text import safe_name
 
 _SEPARATOR_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_-]+(?=\d)")
 _INNER_SEPARATOR = re.compile(r"(?<=\w)[\s_-]+(?=\w)")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,']\d{3})+")
+_LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 # A longer file name keeps only its end, which is where ids usually differ.
 _MAX_NAME_LENGTH = 100
 _HASH_DIGITS = 8
@@ -31,13 +34,32 @@ def name_key(name: str) -> str:
     return _INNER_SEPARATOR.sub("", marked)
 
 
-def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Map each spelling to the most frequent one with the same `name_key`."""
+def id_key(name: str) -> str:
+    """Return a key that is equal for the ways in which people and spreadsheets write one id.
+
+    >>> id_key("Ｐ12.") == id_key("p 12"), id_key("3.0") == id_key("3"), id_key("03") == id_key("3")
+    (True, True, False)
+    """  # noqa: RUF002 - the example has a full-width letter
+    plain = as_typed_plainly(name)
+    plain = plain.strip().lstrip("'").rstrip(".,;。") or plain
+    if number := _WHOLE_NUMBER.fullmatch(plain):
+        plain = number[1]
+    elif _THOUSANDS.fullmatch(plain):
+        plain = re.sub(r"\D", "", plain)
+    return name_key(plain)
+
+
+def without_leading_zeros(name: str) -> str:
+    return _LEADING_ZEROS.sub("", name)
+
+
+def usual_spellings(names: Iterable[str], key: Callable[[str], str] = name_key) -> dict[str, str]:
+    """Map each spelling to the most frequent one with the same `key`."""
     counts = Counter(names)
     spelling_by_key: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        spelling_by_key.setdefault(name_key(name), name)
-    return {name: spelling_by_key[name_key(name)] for name in counts}
+        spelling_by_key.setdefault(key(name), name)
+    return {name: spelling_by_key[key(name)] for name in counts}
 
 
 def plain_file_names(ids: Sequence[str]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from foldproof.project.params import Params
 from foldproof.project.paths import Project, weights_file
 from foldproof.splits.checks.findings import Finding
 from foldproof.splits.checks.leaks import check_folds, not_checked
+from foldproof.splits.checks.questions import ask_about_ids
 from foldproof.splits.model import Split
 from foldproof.splits.protocols.freeze import verified_split
 from foldproof.tasks import TASKS, tasks_for
@@ -175,13 +176,21 @@ class Benchmark:
         def require_no_new_leak() -> None:
             # A newer manifest may have links that show a leak in the same split.
             new_findings = check_folds(self.manifest, self.split.folds)
-            errors = {finding.code for finding in new_findings if finding.severity == "error"}
+            new_findings += self.open_questions(self.split)
+            errors = {finding.code for finding in new_findings if finding.severity != "warning"}
             if errors - leak_codes:
                 raise not_passed
 
         state = [self.manifest.fingerprint, self.split.fingerprint, sorted(leak_codes)]
         once_for_state(self.project, f"split-{self.name}", state, require_no_new_leak)
         return sorted(leak_codes)
+
+    def open_questions(self, split: Split) -> list[Finding]:
+        """Return the questions that `split` raises. Where groups may cross, there are none."""
+        if "group-across-parts" in self.settings.split.allow:
+            return []
+        command = f"foldproof add {self.settings.dataset}"
+        return ask_about_ids(self.manifest, split.folds, command)
 
     def findings(self) -> list[Finding]:
         """Read the findings that the `check` stage stored."""

@@ -20,6 +20,7 @@ from foldproof.data.manifest.curated import (
 from foldproof.data.manifest.labelling import enforce_class_sets, read_labels
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.manifest.tables import Manifest
+from foldproof.data.modalities.signal.settings import WINDOW_NUMBER
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import IdFinder
 from foldproof.project.legacy_class_order import is_in_text_order
@@ -32,8 +33,6 @@ from foldproof.utils.text import format_count, format_list
 
 # The columns of the manifest that come from the sources and the curated files.
 _LABEL_COLUMNS = ["sample_id", "rel_path", "domain_id", "class_id", "split", "declared_group"]
-# The id of a signal's window is that of its recording, followed by this.
-_WINDOW_NUMBER = r"#\d{8,}$"
 
 
 def require_current_manifest(project: Project, dataset: str, manifest: Manifest) -> None:
@@ -181,7 +180,7 @@ def _by_recording(manifest: Manifest, settings: DatasetSettings) -> pd.DataFrame
     samples = manifest.samples
     if not settings.signal.window:
         return samples
-    return samples.assign(sample_id=samples.sample_id.str.replace(_WINDOW_NUMBER, "", regex=True))
+    return samples.assign(sample_id=samples.sample_id.str.replace(WINDOW_NUMBER, "", regex=True))
 
 
 def _excluded_ids(samples: pd.DataFrame, manifest: Manifest) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,12 +13,13 @@ from foldproof.data.annotations.overlays import Colour, Overlay
 from foldproof.data.manifest.tables import Manifest
 from foldproof.reports.evidence import evenly_spaced, largest_sets, leaking_pairs
 from foldproof.reports.previews import Previewer, data_url
-from foldproof.reports.summary import describe_links, verdict
+from foldproof.reports.summary import describe_links, summarise_roles, verdict
 from foldproof.reports.templating import render
 from foldproof.splits.checks.findings import Finding
 from foldproof.splits.checks.tables import place_samples, with_connected_sets
 from foldproof.splits.model import Fold
 from foldproof.utils.hashing import hash_bytes
+lazy from foldproof.data.reading.roles import Role
 
 _MAX_TABLE_ROWS = 70
 # A table of counts that would be longer than this is left out, and not just cut off.
@@ -34,9 +35,23 @@ _EXAMPLES_PER_FINDING = 8
 type Table = Mapping[str, Mapping[str, Any]]
 
 
+class Answer(NamedTuple):
+    """What the report of an audit opens with."""
+
+    # How many samples are leaked, and then the lines that break that down.
+    lines: Sequence[str]
+    reading: Sequence[Role]
+    # What the leak added to the user's score, if they gave their predictions.
+    price: Any
+    # Commands, by what each would do.
+    next_steps: Mapping[str, str]
+    # How many pairs the review page beside the report has.
+    n_pairs: int
+
+
 @dataclass(frozen=True)
 class ReportContent:
-    """What a report shows. An audit leaves the fields from `protocol` on empty."""
+    """What a report shows. Only an audit has an `answer`, and only a benchmark the other extras."""
 
     title: str
     # The folders of the raw and of the converted files, which previews are read from.
@@ -53,6 +68,7 @@ class ReportContent:
     cases: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     # SVG documents.
     charts: Sequence[str] = ()
+    answer: Answer | None = None
 
 
 def render_page(content: ReportContent) -> str:
@@ -77,6 +93,7 @@ def render_page(content: ReportContent) -> str:
         content=content,
         samples=samples,
         verdict=verdict(content.findings, bool(content.folds), []),
+        reading=summarise_roles(content.answer.reading) if content.answer else {},
         verdict_style=_verdict_style(content),
         leaking_pairs=lambda finding: leaking_pairs(
             finding, samples, manifest.links, content.folds
@@ -104,7 +121,7 @@ def _verdict_style(content: ReportContent) -> str:
     severities = {finding.severity for finding in content.findings}
     if "error" in severities:
         return "error"
-    if "allowed" in severities:
+    if severities & {"allowed", "question"}:
         return "allowed"
     return "sound" if content.folds else "unsplit"
 

@@ -9,18 +9,24 @@ from foldproof.data.manifest.tables import Manifest
 from foldproof.splits.checks.findings import Finding, Severity
 from foldproof.splits.checks.tables import with_connected_sets
 from foldproof.utils.text import format_count, format_list
+lazy from foldproof.data.reading.roles import Role
 
 
 def verdict(findings: Sequence[Finding], has_split: bool, not_checked: Sequence[str]) -> str:
     """Return a sentence on whether the split passes, and another on what was not checked."""
+    questions = _list_codes(findings, "question")
     if errors := _list_codes(findings, "error"):
         sentence = f"The split fails: {errors}."
+        if questions:
+            sentence += f" Still undecided: {questions}."
+    elif questions:
+        sentence = f"Undecided: {questions}. A leak may hide there until that is answered."
     elif allowed := _list_codes(findings, "allowed"):
         sentence = f"The split leaks, as allowed: {allowed}."
     elif has_split:
         sentence = "No leaks found."
     else:
-        sentence = "The files were checked."
+        sentence = "There is no split to check. The files were checked."
     if not_checked:
         sentence += f" Not checked: {'; '.join(not_checked)}."
     return sentence
@@ -69,6 +75,12 @@ def describe_labels(labels: LabelledSamples) -> str:
         details.append(
             f"{format_count(len(columns), 'column')} of values: {format_list(columns, 20)}"
         )
+    for title, fields in (
+        ("recognised as ids", labels.found("group")),
+        ("possibly ids", labels.found("unknown")),
+    ):
+        if fields:
+            details.append(f"{title}: {format_list(field.name for field in fields)}")
     if info.unused_columns:
         details.append(f"columns not used: {format_list(info.unused_columns, 20)}")
     heading = (
@@ -101,4 +113,38 @@ def _describe_groups(labels: LabelledSamples) -> list[str]:
             lines.append(f"{ungrouped} of no person: distractors or junk")
         else:
             lines.append(f"{ungrouped} without a group id")
+    return lines
+
+
+_ROLE_TITLES = {
+    "sample": "samples",
+    "part": "parts",
+    "label": "labels",
+    "domain": "domains",
+    "group": "groups",
+    "unknown": "possible ids",
+    "time": "time",
+    "attribute": "attributes",
+    "annotation": "annotations",
+    "ignored": "ignored",
+}
+
+
+def summarise_roles(roles: Sequence[Role]) -> dict[str, str]:
+    """Return a reading as one line for each role, by title. findings.json has all of it."""
+    lines = {}
+    for role, title in _ROLE_TITLES.items():
+        own = [line for line in roles if line.role == role]
+        if role == "ignored" or role == "attribute":
+            # A name has many pieces, and few of them tell a person anything.
+            own = [line for line in own if not line.source.endswith("of the path")]
+        is_brief = role in ("attribute", "time", "ignored") or (role == "unknown" and len(own) > 2)
+        entries = [
+            source if not detail or (is_brief and "`" in source) else f"{source} ({detail})"
+            for _, source, detail in own
+        ]
+        text = format_list(entries, 10, "; ")
+        text = text.replace("`; column `", "`, `").replace("` of the path; `", "`, `")
+        if text:
+            lines[title] = text
     return lines

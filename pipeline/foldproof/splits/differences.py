@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from foldproof.data.names import id_key
 from foldproof.splits.model import SAMPLE_FIELDS
 from foldproof.utils.text import format_count, format_list
 
@@ -46,6 +47,11 @@ def sample_differences(
             f"{id_} ({before[id_][column] or 'none'} -> {after[id_][column] or 'none'})"
             for id_ in edited
             if before[id_][column] != after[id_][column]
+            # A split that was frozen with two spellings of one id still has the same inputs.
+            and not (
+                field == "declared group"
+                and id_key(before[id_][column]) == id_key(after[id_][column])
+            )
         ]
     return [
         f"{format_count(len(samples), 'sample')} {change}: {format_list(samples, 3)}"

@@ -11,6 +11,10 @@ class InputError(FoldproofError):
     """A file, parameter or argument cannot be used as it is."""
 
 
+class UndecidedError(InputError):
+    """Something that could hide a leak was not understood."""
+
+
 class CheckError(FoldproofError):
     """A check failed: a split leaks, or a file does not match its hash."""
 

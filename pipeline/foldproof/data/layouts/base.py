@@ -15,12 +15,14 @@ from foldproof.data.annotations.boxes import ImageBoxes
 from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.annotations.masks.convert import MaskInputs
 from foldproof.data.annotations.masks.shapes import Shapes
+from foldproof.data.layouts.path_fields import PathReader
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES
 from foldproof.data.names import name_key
 from foldproof.data.readers.parquet import EmbeddedFile
 from foldproof.utils.errors import InputError
-from foldproof.utils.settings import Settings
+from foldproof.utils.parts import Part
+from foldproof.utils.settings import Names, Settings
 from foldproof.utils.text import suggest_name
 
 # The domain of every sample in a source that names no domains.
@@ -51,6 +53,8 @@ class Entry(NamedTuple):
     rate: str | None = None
     # For a case with a file for each channel, how many there are. `rel_path` is the first.
     channel_files: int | None = None
+    # The cells of its row, or of the rows that describe it. Those without a role may hold an id.
+    cells: Mapping[str, str] = {}
 
     @property
     def optional_columns(self) -> dict[str, str]:
@@ -95,8 +99,9 @@ class SourceContents:
 class Source(Settings):
     """One set of a dataset's files, and what their paths or columns mean.
 
-    A field is a `{name}` in the source's pattern, or a column of its table. The keys from `id` to
-    `rate` are roles. Each is a template over the fields, such as "{site}/{camera}", or fixed text.
+    A field is a `{name}` in the source's pattern, a column of its tables, or a piece of the path
+    such as `{folder1}`. The keys from `id` to `rate` are roles. Each is a template over the fields,
+    such as "{site}/{camera}", or fixed text. An empty `id`, `class` or `split` means none.
     """
 
     name: str | None = None
@@ -125,14 +130,28 @@ class Source(Settings):
     group: str | list[str] | None = None
     """The id of a group that no split divides, as a template such as `"{case}"`. With a list,
     samples that share any of the ids stay together. The default is the fields `group`, `patient`,
-    `subject` and `video`, each with or without `_id`; beside images, a field `group` replaces the
-    others. Data other than images also uses `speaker`, `participant`, `user`, `author`, `device`
-    and `recording`."""
+    `subject` and `video`, each with or without `_id`. Data other than images also uses `speaker`,
+    `participant`, `user`, `author`, `device` and `recording`. Ids that are recognised in other
+    fields stay together too."""
+
+    not_group: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """Fields that are not ids, though they look like ids. Their values may cross the split."""
 
     split: str | None = None
     """The part that the download itself puts each sample in (`train`, `val` or `test`, or `query`
     and `gallery` for re-identification), as a template or as fixed text. The default is the field
     `split`."""
+
+    split_map: dict[str, Part] = Field(default_factory=dict)
+    """The part that each value of `split` stands for, such as `{learn: train, ood: test}`."""
+
+    parts: dict[Part, Names] = Field(default_factory=dict)
+    """The folders that hold each of the download's own parts, for samples without a `split`, such
+    as `{train: seg_train, test: "*/seg_test"}`. Each is a path from the top of the raw folder."""
+
+    plain_folders: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """Names of folders that say nothing about a sample, such as `images`. The fields `folder1`,
+    `folder2` and so on count the folders from the inside, and skip these and the `parts`."""
 
     tracklet: str | None = None
     """The tracklet that each frame belongs to, as a template: a run of frames of one person on
@@ -175,6 +194,9 @@ class Source(Settings):
     @property
     def display_name(self) -> str:
         return self.name or self.describe()
+
+    def path_reader(self) -> PathReader:
+        return PathReader(self.parts, self.plain_folders)
 
     def map_class(self, name: str) -> str:
         """Return the dataset's class for one of this source's names, or `IGNORE_NAME`."""

@@ -36,8 +36,9 @@ from foldproof.data.layouts.base import ONE_DOMAIN, Entry, SourceContents
 from foldproof.data.layouts.files import FilesSource, MatchedFiles
 from foldproof.data.layouts.lookup import SourceFile, find_source_files, raw_paths_of
 from foldproof.data.layouts.pairing import pair_with_images
+from foldproof.data.layouts.path_fields import ORIGINAL, original_of
 from foldproof.data.layouts.patterns import Match, Pattern
-from foldproof.data.layouts.roles import ORIGINAL_ID, id_column
+from foldproof.data.layouts.roles import id_column
 from foldproof.data.readers.ids import TABLE_SUFFIXES, suffix_of
 from foldproof.data.readers.tables import SYNONYMS
 from foldproof.utils.errors import InputError
@@ -47,8 +48,6 @@ from foldproof.utils.text import format_list
 # Folders named for the kind of file in them. The paths of an image and of its annotation usually
 # differ in these alone.
 _KIND_FOLDER = re.compile(r"(?i)(?<![^/])(images?|imgs?|jpegimages|labels?|annotations?|xmls?)/")
-# Roboflow names the variants that it makes of a picture after that picture.
-_ROBOFLOW_VARIANT = re.compile(r"(?P<original>.+)\.rf\.\w+")
 # The columns of a table of boxes that say something about the image.
 _COLUMNS_WITH_ROLES = {*SYNONYMS["group"], "split", "domain"}
 
@@ -125,7 +124,7 @@ class BoxesSource(FilesSource):
             # An image without objects may be left out, but not all those of a folder.
             elif annotations.omits_empty_images and dirname(entry.rel_path) in annotated_folders:
                 image_boxes = ImageBoxes([])
-            entry = _fill_in_roles(entry, image_boxes.cells if image_boxes else {})
+            entry = _fill_in_roles(entry, image_boxes.cells if image_boxes else {}, self.not_group)
             entries.append(entry._replace(annotation=file_name, annotation_data=image_boxes))
 
         classes = {map_class(name): coco_id for name, coco_id in annotations.classes.items()}
@@ -278,20 +277,23 @@ def _map_box_classes(image_boxes: ImageBoxes, map_class: Callable[[str], str]) -
     return image_boxes._replace(boxes=[box for box in boxes if box.name != IGNORE_NAME])
 
 
-def _fill_in_roles(entry: Entry, cells: Mapping[str, str]) -> Entry:
+def _fill_in_roles(entry: Entry, cells: Mapping[str, str], not_groups: list[str]) -> Entry:
     """Add the groups, domain and part that an image's `cells` in a table or its path reveal.
 
     Whatever the source's pattern has already given the entry is kept.
     """
-    group_ids = {id_column(name): cells[name] for name in SYNONYMS["group"] if name in cells}
-    if variant := _ROBOFLOW_VARIANT.fullmatch(Path(entry.rel_path).stem):
-        group_ids[ORIGINAL_ID] = variant["original"]
+    ids = {name: cells[name] for name in SYNONYMS["group"] if name in cells}
+    if original := original_of(Path(entry.rel_path).name):
+        ids[ORIGINAL] = original
+    group_ids = {id_column(name): value for name, value in ids.items() if name not in not_groups}
     domain = entry.domain
     if domain == (ONE_DOMAIN,) and cells.get("domain"):
         domain = (cells["domain"].replace("/", "_"),)
     # A folder's name may end in a year, as COCO's train2017 does.
     split = entry.split or cells.get("split") or part_of(re.sub(r"\d+/", "/", entry.rel_path))
-    return entry._replace(group_ids={**group_ids, **entry.group_ids}, domain=domain, split=split)
+    group_ids |= entry.group_ids
+    cells = {**cells, **entry.cells}
+    return entry._replace(group_ids=group_ids, domain=domain, split=split, cells=cells)
 
 
 def _drop_kind_folders(matches: dict[str, Match]) -> dict[str, Match]:

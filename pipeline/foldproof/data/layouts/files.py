@@ -9,6 +9,7 @@ from foldproof.data.annotations.masks.convert import MaskInputs
 from foldproof.data.annotations.masks.shapes import Shapes
 from foldproof.data.layouts.base import Entry, NoFilesError, Source, SourceContents
 from foldproof.data.layouts.channels import ChannelFiles
+from foldproof.data.layouts.joins import Join, JoinedColumns
 from foldproof.data.layouts.lookup import (
     describe_no_match,
     find_list_files,
@@ -16,13 +17,14 @@ from foldproof.data.layouts.lookup import (
     raw_paths_of,
     require_matches,
 )
+from foldproof.data.layouts.name_pairing import NamePairer, require_one_each
 from foldproof.data.layouts.pairing import pair_with_images
-from foldproof.data.layouts.patterns import Match, Pattern
+from foldproof.data.layouts.patterns import Match, Pattern, match_any
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES, detect_modality
 from foldproof.data.readers.colours import read_colours
-from foldproof.data.readers.ids import IdFinder, is_image, may_be_mask
+from foldproof.data.readers.ids import IdFinder, is_image, may_be_mask, suffix_of
 from foldproof.data.readers.lists import read_list
 from foldproof.data.readers.nnunet import read_label_names
 from foldproof.utils.errors import InputError
@@ -44,11 +46,14 @@ class MatchedFiles:
     images: dict[str, Match]
     # For each of the settings `masks`, `ignore_masks` and `valid_masks` that is set, its files.
     masks: dict[str, dict[str, Match]]
+    pair_by: str
 
     def mask_by_image(self, key: str) -> dict[str, str]:
         """Return each image's file among those of the setting `key`, if that is set."""
         if key not in self.masks:
             return {}
+        if self.pair_by == "name" and (pairs := NamePairer(self.images).pair(self.masks[key])):
+            return require_one_each(pairs)
         return pair_with_images(self.images, self.masks[key], key, self.raw)
 
 
@@ -65,10 +70,27 @@ class FilesSource(Source):
     captured, and a pattern without a suffix matches any. Every field needs a role, since it might
     name a patient. This key may also be written `files`."""
 
+    suffixes: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """Further suffixes that the samples have, such as `.jfif`. An empty one is for files without
+    any."""
+
+    exclude: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """Patterns of files that are not samples, though `images` matches them."""
+
+    tables: list[Join] = []  # noqa: RUF012 - pydantic copies defaults
+    """Tables that describe the samples. Templates can use their columns as fields, such as
+    `group: "{lesion_id}"`. A column that two tables fill differently is prefixed with the later
+    table's name."""
+
     masks: str | None = None
     """The pattern of the masks' paths. An image and a mask pair up when the varying parts of their
     paths agree, whatever their suffixes, or else when the fields in both patterns do, such as
     `{name}`. Words that all of one side start or end with, such as `mask_`, are skipped."""
+
+    pair_by: Literal["pattern", "name"] = "pattern"
+    """How images and masks pair up: by their `pattern`, as `masks` describes, or by their `name`.
+    With `name`, a mask belongs to the image in the nearest folder whose name is the same, or the
+    same without the last words, or has the same numbers."""
 
     colour_table: str | None = None
     """A raw or curated file that names the colours in the masks. It has lines such as
@@ -97,22 +119,30 @@ class FilesSource(Source):
 
     def read(self, raw: RawFolder, curated: Path) -> SourceContents:
         modality = self._detect_modality(raw)
-        roles = self._assign_roles(modality)
         matched = self._match_files(raw, curated, modality)
         channel_paths = matched.images if MODALITIES[modality].joins_channel_files else ()
         channels = ChannelFiles(channel_paths, raw)
         for path in channels.later_files:
             del matched.images[path]
+        joined = JoinedColumns(list(matched.images), self.path_reader())
+        tables = [joined.read(join, raw, curated) for join in self.tables]
+        roles = self._assign_roles(modality, list(joined.cells))
+        rows = joined.cells.to_dict("index") if joined.cells.size else {}
         entries = [
-            roles.make_entry(path, match.fields)._replace(
+            roles.make_entry(path, rows.get(path, {}) | match.fields)._replace(
                 channel_files=channels.count_by_first_file.get(path)
             )
             for path, match in matched.images.items()
         ]
-        mask_paths = {path for matches in matched.masks.values() for path in matches}
-        contents = SourceContents(entries, roles.domain_levels, list(mask_paths), modality=modality)
+        masks = [path for matches in matched.masks.values() for path in matches]
+        other_files = [*masks, *self._excluded(raw)]
+        contents = SourceContents(entries, roles.domain_levels, other_files, modality=modality)
         contents = self._add_annotations(contents, matched)
-        contents = replace(contents, shared_files=[*contents.shared_files, *channels.later_files])
+        contents = replace(
+            contents,
+            unused_fields=[*contents.unused_fields, *roles.unused_joined],
+            shared_files=[*contents.shared_files, *channels.later_files, *raw_paths_of(tables)],
+        )
         if not self.lists and self.unmasked == "report":
             return contents
 
@@ -148,14 +178,17 @@ class FilesSource(Source):
         may_be_text = pattern_has_suffix or len(paths) > _MAX_NOTE_FILES
         return detect_modality(paths) or detect_modality(paths, may_be_text) or DEFAULT_MODALITY
 
-    def _assign_roles(self, modality: str) -> Roles:
+    def _excluded(self, raw: RawFolder) -> set[str]:
+        return match_any(self.exclude, raw.files)
+
+    def _assign_roles(self, modality: str, joined: list[str]) -> Roles:
         """Return the roles of the pattern's fields, or raise if a field has none."""
         where = f"The pattern '{self.images}'"
-        roles = Roles(self, Pattern(self.images).fields, where, modality)
+        roles = Roles(self, Pattern(self.images).fields, where, modality, joined)
         has_annotation_files = self.masks or self.layout != "files"
         for name in roles.unused_fields:
             # This field's job is to pair an image with its annotation.
-            if name == "name" and has_annotation_files:
+            if (name == "name" and has_annotation_files) or name in self.not_group:
                 continue
             # The field might name a patient, and ignoring it would leak.
             raise InputError(
@@ -187,14 +220,22 @@ class FilesSource(Source):
             if not any(map(Pattern(self.images).match, usual_files)):
                 suffixes = modality_class.fallback_suffixes
 
+        excluded = self._excluded(raw)
+        masks = {
+            key: {path: match for path, match in matches.items() if path not in excluded} or matches
+            for key, matches in masks.items()
+        }
+        not_samples = excluded.union(*masks.values())
+        further_suffixes = {suffix.lower() for suffix in self.suffixes}
+
         def is_sample(path: str) -> bool:
-            is_mask = any(path in matches for matches in masks.values())
-            return not is_mask and path.lower().endswith(suffixes)
+            has_suffix = path.lower().endswith(suffixes) or suffix_of(path) in further_suffixes
+            return has_suffix and path not in not_samples
 
         images = require_matches(
             self.images, "images", raw, is_sample, NoFilesError, noun=f"{modality}s"
         )
-        return MatchedFiles(raw, curated, images, masks)
+        return MatchedFiles(raw, curated, images, masks, self.pair_by)
 
     def _add_annotations(self, contents: SourceContents, matched: MatchedFiles) -> SourceContents:
         """Give each entry its mask file. Layouts with other annotations override this."""

@@ -1,7 +1,7 @@
 """Path patterns such as "{domain}/{class}/*", which select files and capture parts of paths."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from foldproof.data.layouts.roles import FIELD
@@ -72,3 +72,14 @@ class Pattern:
     def matches(self, paths: Iterable[str]) -> dict[str, Match]:
         """Return the paths that match, each with what was captured from it."""
         return {path: match for path in paths if (match := self.match(path))}
+
+
+def match_any(patterns: Iterable[str], paths: Collection[str]) -> set[str]:
+    """Return the paths that one of `patterns` matches, names exactly, or names a folder of."""
+    texts = [text.removeprefix("./").rstrip("/") for text in patterns]
+    if not texts:
+        return set()
+    names = set(texts)
+    folders = tuple(f"{text}/" for text in texts)
+    matched = {path for path in paths if path in names or path.startswith(folders)}
+    return matched.union(*(Pattern(text).matches(paths) for text in texts if "*" in text))

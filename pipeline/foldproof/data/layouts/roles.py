@@ -4,12 +4,14 @@ Each of those is a role. A template such as "{site}/{camera}" says which fields 
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 
 from foldproof.data.annotations.masks import IGNORE_NAME
 from foldproof.data.layouts.base import ONE_DOMAIN, Entry, Source
+from foldproof.data.layouts.path_fields import PATH_FIELD
 from foldproof.data.modalities import MODALITIES
+from foldproof.data.names import name_key
 from foldproof.data.readers.ids import normalize_unicode
 from foldproof.data.readers.tables import SYNONYMS, column_key
 from foldproof.utils.errors import InputError
@@ -29,10 +31,21 @@ _TRACKLET_FIELDS = ("tracklet", "tracklet_id")
 class Roles:
     """The template of each role: the source's own, or a default from the `fields` that exist.
 
-    `where` names the pattern or table that has those fields, for error messages.
+    `where` names the pattern or table that has those fields, for error messages. Templates may also
+    use the `joined` columns and the pieces of the path, which get no role by default.
     """
 
-    def __init__(self, source: Source, fields: Collection[str], where: str, modality: str) -> None:
+    def __init__(
+        self,
+        source: Source,
+        fields: Collection[str],
+        where: str,
+        modality: str,
+        joined: Collection[str] = (),
+    ) -> None:
+        self._path_reader = source.path_reader()
+        self._has_part_folders = bool(source.parts)
+        self._part_by_key = {name_key(name): part for name, part in source.split_map.items()}
         self._fields = fields
         self._where = where
         self._modality = MODALITIES[modality]
@@ -40,30 +53,42 @@ class Roles:
 
         # The domain has one template for each level of its hierarchy.
         self._domain = source.domain.split("/") if source.domain else self._default_domain()
-        self._id = source.id or self._default("id", SYNONYMS["id"])
-        # An empty `class` is a choice: it says that there are no labels.
+        self._id = self._default("id", SYNONYMS["id"]) if source.id is None else source.id
         self._label = (
             self._default("class", SYNONYMS["class"]) if source.label is None else source.label
         )
-        self._split = source.split or self._default("split", ("split",))
+        self._split = self._default("split", ("split",)) if source.split is None else source.split
         self._tracklet = source.tracklet or self._default("tracklet", _TRACKLET_FIELDS)
         self._rate = source.rate or "".join(self._templates_for(self._modality.rate_fields))
-        self._groups = _name_group_columns(
-            self._default_groups() if source.group in (None, "") else as_list(source.group)
-        )
+        groups = self._default_groups() if source.group in (None, "") else as_list(source.group)
+        not_groups = {f"{{{column_key(name)}}}" for name in source.not_group}
+        self._groups = _name_group_columns([name for name in groups if name not in not_groups])
 
         used_fields = self._used_fields()
-        missing = used_fields - set(fields)
+        path_fields = used_fields.difference(fields, joined)
+        missing = {name for name in path_fields if not PATH_FIELD.fullmatch(name)}
         if missing:
             raise InputError(
                 f"{where}: expected a field '{min(missing)}', as params.yaml uses it, found none. "
-                + suggest_name(min(missing), fields)
+                + suggest_name(min(missing), [*fields, *joined])
             )
+        self._read_path: Callable[[str], dict[str, str]] | None = None
+        if path_fields:
+            needs_name = not all(name.startswith("folder") for name in path_fields)
+            reader = self._path_reader
+            self._read_path = reader.fields if needs_name else reader.folder_fields
         self.unused_fields = [name for name in fields if name not in used_fields]
+        self.unused_joined = [name for name in joined if name not in used_fields]
         self.domain_levels = ["-".join(FIELD.findall(level)) or "domain" for level in self._domain]
 
-    def make_entry(self, rel_path: str, fields: Mapping[str, str], default_id: str = "") -> Entry:
-        """Fill every template with one sample's `fields`."""
+    def make_entry(
+        self, rel_path: str, cells: Mapping[str, str], default_id: str = "", own_name: str = ""
+    ) -> Entry:
+        """Fill every template with one sample's `cells`.
+
+        `own_name` is the name of a file that a table holds, whose pieces then are the fields.
+        """
+        fields = {**self._read_path(own_name or rel_path), **cells} if self._read_path else cells
         written_label = _fill(self._label, fields)
         label = self._map_class(written_label)
         # A class may itself be called "ignore". Only `class_map` takes a label away.
@@ -73,13 +98,21 @@ class Roles:
             rel_path=rel_path,
             domain=tuple(_fill(level, fields).replace("/", "_") for level in self._domain),
             label="" if is_mapped_to_ignore else label,
-            split=_fill(self._split, fields),
+            split=self._part_of(rel_path, _fill(self._split, fields)),
             group_ids={
                 column: _fill(template, fields) for column, template in self._groups.items()
             },
             tracklet=_fill(self._tracklet, fields) if self._tracklet else None,
             rate=_fill(self._rate, fields) if self._rate else None,
+            cells=cells,
         )
+
+    def _part_of(self, rel_path: str, written: str) -> str:
+        if written:
+            return (
+                self._part_by_key.get(name_key(written), written) if self._part_by_key else written
+            )
+        return self._path_reader.part(rel_path) if self._has_part_folders else ""
 
     def _templates_for(self, names: Collection[str]) -> list[str]:
         """Return the template "{name}" for each of `names` that is a field."""
@@ -108,6 +141,7 @@ class Roles:
 
     def _default_groups(self) -> list[str]:
         """Return a template for each field whose name says that it is a group id."""
+        # Splits that were frozen beside images name only this id. The others are found later.
         if self._modality.group_field_replaces_others and "group" in self._fields:
             templates = ["{group}"]
         else:
@@ -144,8 +178,10 @@ def _name_group_columns(templates: list[str]) -> dict[str, str]:
 
 def _fill(template: str, fields: Mapping[str, str]) -> str:
     """Return the template with the values of its fields, or "" if any of them is empty."""
+    if "{" not in template:
+        return normalize_unicode(template)
     pieces = list(_split_template(template))
-    values = [fields[name].strip() for name in pieces[1::2]]
+    values = [fields.get(name, "").strip() for name in pieces[1::2]]
     if not all(values):
         return ""
     pieces[1::2] = values

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -24,7 +24,7 @@ from foldproof.data.layouts.patterns import Pattern
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import detect_modality
-from foldproof.data.names import natural_key
+from foldproof.data.names import name_key, natural_key
 from foldproof.data.readers.ids import (
     TABLE_SUFFIXES,
     IdFinder,
@@ -111,6 +111,10 @@ class TableSource(Source):
     `"x*"`, which orders them by name. A single column may hold a whole list; the default is the
     column `values`. A column with a role is never a value, and an empty cell becomes the training
     mean."""
+
+    categories: dict[str, Names] = {}  # noqa: RUF012 - pydantic copies defaults
+    """Columns of words that are part of a sample beside its `values`, each with all its kinds,
+    such as `{sex: [f, m]}`. Each kind becomes a value of 0 or 1."""
 
     def describe(self) -> str:
         return f"the table {self.table}" if self.table else "a table of paths and labels"
@@ -312,6 +316,10 @@ class TableSource(Source):
                     f"{format_list(header)}. Name yours with the source's `columns` or `values`."
                 )
             contents = _read_values(rows, columns, table.path)
+            if self.categories:
+                indicators = _read_categories(rows, self.categories, table.path)
+                contents = np.hstack([np.array(list(contents)), indicators])
+                columns = [*columns, *map(column_key, self.categories)]
         return SourceContents(
             list(_make_row_entries(table, rows, contents, roles)),
             roles.domain_levels,
@@ -354,6 +362,25 @@ def _read_values(rows: list[Row], columns: list[str], path: Path) -> Iterable[np
     return vectors
 
 
+def _read_categories(
+    rows: list[Row], categories: Mapping[str, list[str]], path: Path
+) -> np.ndarray:
+    """Return an array of shape [rows, kinds], with 1 where a row is of that kind."""
+    blocks = []
+    for column, kinds in categories.items():
+        keys = np.array([name_key(row.cells.get(column_key(column), "")) for row in rows])
+        block = keys[:, None] == np.array([name_key(kind) for kind in kinds])
+        is_unknown = ~block.any(axis=1) & (keys != "")
+        if is_unknown.any():
+            index = is_unknown.argmax()
+            raise InputError(
+                f"{path}, line {rows[index].line}: expected one of {format_list(kinds)} in "
+                f"`{column}`, found '{keys[index]}'. Add it to the source's `categories`."
+            )
+        blocks.append(block)
+    return np.hstack(blocks)
+
+
 def _split_list(cell: str) -> list[str]:
     """Return the items in a cell. Outside brackets, a comma without a space is a decimal one."""
     separator = "," if cell.startswith("[") else ", "
@@ -378,7 +405,8 @@ def _make_row_entries(
         default_id = f"{stem}#{digest}"
         if occurrences[digest] > 1:
             default_id += f"-{occurrences[digest]}"
-        entry = roles.make_entry(table.name, row.cells, default_id)
+        own_name = content.name if isinstance(content, EmbeddedFile) else ""
+        entry = roles.make_entry(table.name, row.cells, default_id, own_name)
         yield entry._replace(content=content, line=row.line)
 
 

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.data.manifest.groups import id_columns
+from foldproof.data.manifest.groups import (
+    POSSIBLE_PREFIX,
+    RECOGNISED_PREFIX,
+    all_ids_joined,
+    columns_with,
+    declared_id_columns,
+    id_columns,
+)
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings, Expected
 from foldproof.data.manifest.tables import SAMPLE_COLUMNS, Manifest, truncate_domains
@@ -31,7 +38,10 @@ def build_manifest(
         # People are declared, and neighbouring distractors must not become a run.
         searched.pop("sequences", None)
     search = modality.link_search(raw, converted, store)
-    links, contradictions = discover_links(readable, search, searched, labels.info.verdicts)
+    # To be a variant of some picture says nothing about which video a frame is from.
+    has_ids = (readable[declared_id_columns(readable)] != "").any(axis=1)
+    with_ids = readable.assign(declared_group=readable.declared_group.where(has_ids, ""))
+    links, contradictions = discover_links(with_ids, search, searched, labels.info.verdicts)
 
     info = replace(
         labels.info,
@@ -51,8 +61,11 @@ def build_manifest(
         *annotation.columns,
         *modality.manifest_columns(samples),
         *id_columns(samples),
+        *columns_with(RECOGNISED_PREFIX, samples),
+        *columns_with(POSSIBLE_PREFIX, samples),
     ]
-    samples = add_group_columns(samples, links)[columns].round({"sharpness": 1})
+    grouped = add_group_columns(samples.assign(declared_group=all_ids_joined(samples)), links)
+    samples = grouped.assign(declared_group=samples.declared_group)[columns].round({"sharpness": 1})
     return Manifest(samples, domains, labels.classes, links, info, labels.areas, labels.boxes)
 
 

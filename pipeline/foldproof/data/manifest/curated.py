@@ -9,6 +9,7 @@ from foldproof.data.readers.ids import IdFinder
 from foldproof.data.readers.tables import SYNONYMS, Row, read_table
 from foldproof.links.settings import PairVerdict
 from foldproof.utils.errors import InputError
+from foldproof.utils.parts import PART_NAMES
 from foldproof.utils.text import format_list
 
 _SAMPLE_HEADERS = (*SYNONYMS["id"], *SYNONYMS["path"])
@@ -27,6 +28,7 @@ class CuratedFiles(NamedTuple):
     groups: Path | None = None
     exclusions: Path | None = None
     pairs: Path | None = None
+    parts: Path | None = None
 
     @classmethod
     def find(cls, folder: Path) -> CuratedFiles:
@@ -78,6 +80,20 @@ def read_groups(path: Path, finder: IdFinder) -> tuple[dict[str, str], list[str]
             f"{format_list(unknown)}, and none fits. Write each image's file name or path."
         )
     return groups, unknown
+
+
+def read_parts(path: Path, finder: IdFinder) -> dict[str, str]:
+    """Read parts.csv, and return each listed sample's part."""
+    parts: dict[str, str] = {}
+    for row in read_table(path, {"id": _SAMPLE_HEADERS, "split": ("split", "part")}):
+        sample_id = _require_sample(path, row, finder)
+        part = PART_NAMES.get(row.cells["split"].casefold())
+        if part is None or parts.setdefault(sample_id, part) != part:
+            raise InputError(
+                f"{path}, line {row.line}: expected one of train, val and test for {sample_id}, "
+                f"found '{row.cells['split']}'. Give each sample one part."
+            )
+    return parts
 
 
 def read_exclusions(path: Path, finder: IdFinder) -> dict[str, str]:

@@ -19,7 +19,8 @@ def tabulate_entries(
 ) -> pd.DataFrame:
     """Return one row for each entry, indexed and sorted by sample id."""
     _require_compatible_sources(contents)
-    samples = _concatenate_sources(settings, contents).sort_values("sample_id")
+    samples = _concatenate_sources(settings, contents)
+    samples = samples.assign(position=range(len(samples))).sort_values("sample_id")
     is_file = samples.content.isna()
     _require_unique(samples.rel_path[is_file], "file", raw)
     _require_unique(samples.sample_id, "id", raw)

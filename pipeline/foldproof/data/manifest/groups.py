@@ -9,15 +9,28 @@ import numpy as np
 import pandas as pd
 
 from foldproof.data.layouts.roles import FILE_ID, ID_PREFIX, ORIGINAL_ID
-from foldproof.data.names import usual_spellings
+from foldproof.data.names import id_key, usual_spellings, without_leading_zeros
 from foldproof.links.groups import components
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_count, format_list
 
+# Ids that nobody declared are no input of a frozen split, so they have columns of their own.
+# Splits keep the recognised ones together, and a possible one raises a question if it crosses.
+RECOGNISED_PREFIX = "recognised:"
+POSSIBLE_PREFIX = "possible:"
+# The possible id that joins 007 and 7.
+LEADING_ZEROS = "leading_zeros"
+# A spreadsheet shows a long number like this, and loses its last digits when it is saved.
+_ROUNDED_NUMBER = r"\d[.,]\d{1,5}E\+\d\d"
+
+
+def columns_with(prefix: str, samples: pd.DataFrame) -> list[str]:
+    return [name for name in samples if name.startswith(prefix)]
+
 
 def id_columns(samples: pd.DataFrame) -> list[str]:
     """Return the names of the columns that hold a kind of id."""
-    return [name for name in samples if name.startswith(ID_PREFIX)]
+    return columns_with(ID_PREFIX, samples)
 
 
 def declared_id_columns(samples: pd.DataFrame) -> list[str]:
@@ -58,6 +71,43 @@ def add_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFram
     return samples.assign(**ids_by_column, declared_group=_join_ids(ids_by_column, len(samples)))
 
 
+def settle_leading_zeros(samples: pd.DataFrame, choice: str | None) -> pd.DataFrame:
+    """Join the ids that differ only in leading zeros, or without a `choice`, mark them."""
+    if choice == "keep":
+        return samples
+    for column in [*id_columns(samples), *columns_with(RECOGNISED_PREFIX, samples)]:
+        ids = samples[column]
+        usual = ids.map(usual_spellings(ids, lambda name: without_leading_zeros(id_key(name))))
+        if usual.nunique() == len(set(map(id_key, ids.unique()))):
+            continue
+        if choice == "ignore":
+            samples = samples.assign(**{column: usual})
+        else:
+            samples = samples.assign(**{f"{POSSIBLE_PREFIX}{LEADING_ZEROS}": usual})
+    return samples
+
+
+def all_ids_joined(samples: pd.DataFrame) -> pd.Series:
+    """Return a name that is equal for samples that share a declared or a recognised id."""
+    recognised = columns_with(RECOGNISED_PREFIX, samples)
+    if not recognised:
+        return samples.declared_group
+    ids_by_column = {column: samples[column] for column in ("declared_group", *recognised)}
+    return pd.Series(_join_ids(ids_by_column, len(samples)), samples.index)
+
+
+def in_one_spelling(ids: pd.Series) -> pd.Series:
+    """Return each id as it is most often written, or raise if a spreadsheet has cut it short."""
+    distinct = pd.Series(ids.unique(), dtype=object)
+    rounded = distinct[distinct.str.fullmatch(_ROUNDED_NUMBER)]
+    if len(rounded):
+        raise InputError(
+            f"Expected whole ids, found {format_list(rounded, 3)}: a spreadsheet has rounded long "
+            "numbers. Export the table again, with its column of ids formatted as text."
+        )
+    return ids.map(usual_spellings(ids, id_key))
+
+
 def _join_ids(ids_by_column: dict[str, pd.Series], n_samples: int) -> np.ndarray:
     """Return each sample's connected set of ids, named such as "patient 7", or "" without ids."""
     # An edge joins a sample, whose position is in the index, and one of its ids.
@@ -79,7 +129,7 @@ def apply_group_scope(groups: pd.Series, domains: pd.Series, scope: str | None) 
 
     Without a scope, raise an error if an id occurs at two sites, since that is ambiguous.
     """
-    groups = groups.map(usual_spellings(groups))
+    groups = in_one_spelling(groups)
     if scope == "global" or not (groups != "").any():
         return groups
     # A patient seen by two cameras of one site is one patient, so only the outer level scopes.

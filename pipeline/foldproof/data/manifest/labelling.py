@@ -18,17 +18,25 @@ from foldproof.data.manifest.curated import (
     read_aliases,
     read_exclusions,
     read_groups,
+    read_parts,
     read_verdicts,
 )
 from foldproof.data.manifest.entries import tabulate_entries
-from foldproof.data.manifest.groups import add_declared_groups, merge_listed_groups
+from foldproof.data.manifest.groups import (
+    add_declared_groups,
+    merge_listed_groups,
+    settle_leading_zeros,
+)
 from foldproof.data.manifest.info import DatasetInfo
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings
+from foldproof.data.manifest.undeclared_ids import add_undeclared_ids, judge_unused_fields
 from foldproof.data.modalities import detect_modality
 from foldproof.data.readers.ids import IdFinder
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
+
+IN_NO_PART = "not in parts.csv"
 
 
 def read_sources(
@@ -60,10 +68,12 @@ def label_entries(
     raw: RawFolder,
     curated: CuratedFiles,
     sort_as_text: bool = False,
+    declare_found_ids: bool = False,
 ) -> LabelledSamples:
     """Give the sources' entries their classes, groups and exclusions.
 
     `sort_as_text` numbers the classes as a project stored by release 0.2.0 does.
+    `declare_found_ids` treats the ids that are recognised in unused fields as declared ones.
     """
     samples = tabulate_entries(settings, contents, raw).assign(excluded="")
     finder = IdFinder(zip(samples.index, samples.rel_path, strict=True))
@@ -74,7 +84,15 @@ def label_entries(
         samples = merge_listed_groups(samples, groups, curated.groups)
         info = replace(info, unknown_group_rows=unknown_rows)
 
-    labels = LabelledSamples(samples, pd.DataFrame(), info)
+    if curated.parts:
+        parts = samples.index.map(read_parts(curated.parts, finder)).fillna("")
+        samples = samples.assign(split=parts)
+    field_roles = judge_unused_fields(samples, settings, contents)
+    samples = add_undeclared_ids(samples, field_roles, declare_found_ids)
+    samples = settle_leading_zeros(samples, settings.leading_zeros)
+
+    samples = samples.drop(columns=["cells", "position"])
+    labels = LabelledSamples(samples, pd.DataFrame(), info, field_roles=field_roles)
     labels = labels.annotation.assign_classes(
         labels, LabelSources(settings, contents, aliases, sort_as_text)
     )
@@ -88,6 +106,8 @@ def label_entries(
     if settings.signal.window:
         # The windows that are cut from one recording inherit this id, and so stay together.
         samples[FILE_ID] = samples.index
+    if curated.parts:
+        samples.loc[(samples.split == "") & (samples.excluded == ""), "excluded"] = IN_NO_PART
     if curated.exclusions:
         reasons = read_exclusions(curated.exclusions, finder)
         samples.loc[list(reasons), "excluded"] = list(reasons.values())

@@ -1,5 +1,6 @@
 """A dataset between the `convert` and `manifest` stages, which is stored as labels.json."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -7,6 +8,8 @@ from typing import Self
 import pandas as pd
 
 from foldproof.data.annotations import get_annotation
+from foldproof.data.fields.judge import RoleName
+from foldproof.data.fields.undeclared import FieldRole
 from foldproof.data.manifest.info import DatasetInfo
 from foldproof.data.modalities import get_modality
 from foldproof.data.modalities.base import Modality
@@ -24,6 +27,8 @@ class LabelledSamples:
     # Converted masks add `areas`, and converted boxes add `boxes`.
     areas: pd.DataFrame | None = None
     boxes: pd.DataFrame | None = None
+    # What the unused columns and the pieces of the paths turned out to be. It is not stored.
+    field_roles: Sequence[FieldRole] = ()
 
     @property
     def modality(self) -> Modality:
@@ -32,6 +37,10 @@ class LabelledSamples:
     @property
     def annotation(self) -> Annotation:
         return get_annotation(self.info.annotation)
+
+    def found(self, role: RoleName) -> list[FieldRole]:
+        """Return the fields that have `role` without having been declared."""
+        return [field for field in self.field_roles if field.role == role and not field.is_declared]
 
     def write(self, folder: Path) -> None:
         tables = {

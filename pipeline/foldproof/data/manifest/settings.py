@@ -80,6 +80,10 @@ class DatasetSettings(Settings):
     each domain numbers its own. Unset, such an id stops the run, except that the default is
     `global` with several kinds of id and for samples other than images."""
 
+    leading_zeros: Literal["ignore", "keep"] | None = None
+    """What ids such as 007 and 7 are: one id with `ignore`, and two with `keep`. Unset, they are
+    two, and a split that puts them in different parts is undecided."""
+
     identities: Identities | None = None
     """Set this section, if only to `{}`, for re-identification. Each class is then a person and
     also a group, so that no person, and so no tracklet, lies in two parts."""

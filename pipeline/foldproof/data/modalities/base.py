@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 from PIL import Image
 
@@ -114,10 +115,20 @@ class Modality(ABC):
         f"{kind}{ending}" for kind in _PEOPLE_AND_DEVICES for ending in ("", "_id", "id")
     )
     rate_fields: ClassVar[tuple[str, ...]] = ("rate",)
-    # Whether a field called `group` stands in for all other ids, or joins them.
+    # Whether a field called `group` is the only id that is declared by its name.
     group_field_replaces_others: ClassVar[bool] = False
     # The dataset's `group_scope`, if it sets none.
     default_group_scope: ClassVar[str | None] = "global"
+
+    # Recognising, for the reader.
+
+    def recognises(self, path: Path) -> bool:
+        """Say whether a file with some other suffix is of this modality, by its first bytes."""
+        return False
+
+    def plain_values(self, path: Path) -> np.ndarray | None:
+        """Return one value for each pixel or voxel, if this modality can have masks."""
+        return None
 
     # Scanning. The `convert` stage calls `scan_sample` if `scans_when_converting` is set.
     scans_when_converting: ClassVar[bool] = True

@@ -212,7 +212,11 @@ def _parse_records(
     each_line_is_a_row = separator == "\t" and all(
         line.count("\t") >= n_columns - 1 for line in lines if line.strip()
     )
-    rows = _split_each_line(lines) if each_line_is_a_row else _split_quoted(lines, separator)
+    rows = list(_split_each_line(lines) if each_line_is_a_row else _split_quoted(lines, separator))
+    # R writes a name before each row, and no cell for it in the header.
+    widths = {len(cells) for _, cells in rows if cells}
+    are_quoted = all(line.startswith('"') for line in lines if line.strip())
+    has_row_names = n_skipped > 0 and len(rows) > 2 and widths == {n_columns + 1} and are_quoted
     for number, cells in rows:
         line_number = number + n_skipped
         if cells is None:
@@ -220,7 +224,7 @@ def _parse_records(
                 f"{path}, line {line_number}: expected a row of the table, found one that "
                 "cannot be read. Check its quotes."
             )
-        cells = [cell.rstrip("\0").strip() for cell in cells]
+        cells = [cell.rstrip("\0").strip() for cell in cells[has_row_names:]]
         if any(cells[n_columns:]):
             raise InputError(
                 f"{path}, line {line_number}: expected {n_columns} cells, as in the header, found "

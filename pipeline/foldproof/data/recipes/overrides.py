@@ -32,12 +32,20 @@ def apply_overrides(dataset: Any, benchmark: Any, overrides: Sequence[str]) -> N
             ) from None
 
 
+def first_key(override: str) -> str:
+    """Return the key with which an override starts: `split` for split.seed=1."""
+    return re.split(r"[.=]", override)[0]
+
+
+def is_benchmark_key(override: str) -> bool:
+    return first_key(override) in _BENCHMARK_KEYS
+
+
 def _section_for(key: str, dataset: Any, benchmark: Any) -> Any:
     """Return where a dotted key starts: the benchmark, the first source or the dataset."""
-    first_step = key.partition(".")[0]
-    if first_step in _BENCHMARK_KEYS:
+    if is_benchmark_key(key):
         return benchmark
-    if first_step in SOURCE_KEYS:
+    if first_key(key) in SOURCE_KEYS:
         return dataset["sources"][0]
     return dataset
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from foldproof.data.layouts.walk import RawFolder, is_system_name, walk
 from foldproof.project.paths import Project
 from foldproof.project.setup.archives import ARCHIVE_SUFFIXES, unpack
-from foldproof.utils.errors import InputError
+from foldproof.utils.errors import InputError, UndecidedError
 from foldproof.utils.files import write_text
 from foldproof.utils.text import format_list
 
@@ -119,6 +119,8 @@ def _find_dataset(root: Path, check: DownloadCheck) -> RawFolder:
     folder = walk(root, follow_links=True)
     try:
         check(folder)
+    except UndecidedError:
+        raise
     except InputError as error:
         subfolders = [
             path for path in root.iterdir() if path.is_dir() and not is_system_name(path.name)

@@ -5,10 +5,10 @@ from foldproof.project.outputs import require_own_findings
 from foldproof.project.paths import Project
 from foldproof.reports.summary import verdict
 from foldproof.splits.checks.dataset import check_dataset
-from foldproof.splits.checks.findings import LEAKS, Finding
+from foldproof.splits.checks.findings import LEAKS, Finding, decide
 from foldproof.splits.checks.leaks import check_folds, not_checked
 from foldproof.splits.storage import frozen_versions, read_split
-from foldproof.utils.errors import CheckError
+from foldproof.utils.errors import CheckError, UndecidedError
 from foldproof.utils.files import write_json
 
 _LEAK_ADVICE = (
@@ -25,6 +25,7 @@ def run(project: Project, name: str) -> None:
     require_own_findings(project, name)
     split_findings = [
         *check_folds(manifest, split.folds, benchmark.settings.split.allow),
+        *benchmark.open_questions(split),
         *_check_other_versions(benchmark),
     ]
     unchecked = not_checked(manifest)
@@ -32,6 +33,7 @@ def run(project: Project, name: str) -> None:
     content = {
         "version": split.version,
         "fingerprint": split.fingerprint,
+        "verdict": decide(split_findings),
         "not_checked": unchecked,
         "findings": [finding.to_json() for finding in (*split_findings, *check_dataset(manifest))],
     }
@@ -52,6 +54,11 @@ def run(project: Project, name: str) -> None:
         if error_codes & set(LEAKS):
             message += f" {_LEAK_ADVICE}"
         raise CheckError(message)
+    if decide(split_findings) == "undecided":
+        benchmark.write_report(report_path)
+        raise UndecidedError(
+            f"{verdict(split_findings, True, [])} {report_path} shows the samples."
+        )
     print(verdict(split_findings, True, unchecked))
 
 

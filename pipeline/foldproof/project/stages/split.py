@@ -1,13 +1,17 @@
 """The `split` stage: draw and freeze a new version of the split, or verify a frozen one."""
 
+from functools import partial
+
 from foldproof.project.benchmark import Benchmark
 from foldproof.project.deleted_splits import known_fingerprint, record_versions, refuse_deleted
 from foldproof.project.outputs import require_own_draft, require_own_findings
 from foldproof.project.paths import Project
+from foldproof.reports.summary import verdict
 from foldproof.splits.model import DRAFT, Split
 from foldproof.splits.protocols.freeze import draw_or_verify_split
 from foldproof.splits.protocols.lineage import trace_samples
 from foldproof.splits.storage import read_split
+from foldproof.utils.errors import UndecidedError
 from foldproof.utils.text import format_count, format_list
 
 
@@ -26,6 +30,7 @@ def run(project: Project, name: str) -> None:
         project.curated(benchmark.settings.dataset),
         project.store,
         known_fingerprint(project, name, protocol.version),
+        partial(_require_no_open_question, benchmark),
     )
     record_versions(project, name, split)
 
@@ -38,6 +43,13 @@ def run(project: Project, name: str) -> None:
         _print_suspects(benchmark, split.parent)
     else:
         print(f"Drew {split.version}.")
+
+
+def _require_no_open_question(benchmark: Benchmark, split: Split) -> None:
+    """Raise before a split is frozen, if an answer could still change how it is drawn."""
+    if questions := benchmark.open_questions(split):
+        print(*questions, sep="\n")
+        raise UndecidedError(f"{verdict(questions, True, [])} {split.version} was not written.")
 
 
 def _print_withheld(split: Split) -> None:

@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from foldproof.utils.text import format_list
 
-# "allowed" is for a leak that `split.allow` names.
-Severity = Literal["error", "allowed", "warning"]
+# "allowed" is for a leak that `split.allow` names, and "question" for what could hide a leak.
+Severity = Literal["error", "allowed", "question", "warning"]
+Verdict = Literal["leaks", "undecided", "clear", "no-split"]
 # A larger set of copies is reported as `large-group`.
 MAX_COPIES = 30
 
@@ -36,12 +37,14 @@ class Finding:
     folds: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, code: str, message: str, samples: Iterable[str] = ()) -> Finding:
-        """Build a finding, with the severity and the advice that `CODES` gives its code."""
+    def of(cls, code: str, message: str, samples: Iterable[str] = (), advice: str = "") -> Finding:
+        """Build a finding, with the severity and by default the advice that `CODES` gives it."""
         kind = CODES[code]
         ids = sorted(set(samples))
-        severity: Severity = "warning" if kind.weight == "warning" else "error"
-        return cls(code, severity, len(ids) or 1, ids, message, kind.advice)
+        severity: Severity = (
+            "error" if kind.weight == "leak" or kind.weight == "fault" else kind.weight
+        )
+        return cls(code, severity, len(ids) or 1, ids, message, advice or kind.advice)
 
     def to_json(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -49,14 +52,21 @@ class Finding:
     def __str__(self) -> str:
         where = f" (fold {format_list(self.folds, 3)})" if self.folds else ""
         examples = f": {format_list(self.samples, 3)}" if self.samples else ""
-        return f"{self.severity} [{self.code}] {self.message}{where}{examples}. {self.advice}"
+        # The answers to a question stand on lines of their own, ready to paste.
+        advice = (
+            f"\n{self.advice}".replace("\n", "\n    ")
+            if self.severity == "question"
+            else f" {self.advice}"
+        )
+        return f"{self.severity} [{self.code}] {self.message}{where}{examples}.{advice}"
 
 
 class FindingKind(NamedTuple):
     """The catalogue's entry for one code."""
 
     # A leak fails unless `split.allow` names it, a fault always fails, and a warning never does.
-    weight: Literal["leak", "fault", "warning"]
+    # A question leaves the verdict undecided.
+    weight: Literal["leak", "fault", "question", "warning"]
     # What was found, for the manual's reference.
     meaning: str
     # What to do about it. This text is stored in users' findings.json and dataset cards.
@@ -207,6 +217,42 @@ CODES = {
         weight="fault",
         meaning="The file of a frozen split no longer matches its fingerprint or its version.",
         advice="A frozen split is never edited or renamed.",
+    ),
+    "possible-id": FindingKind(
+        weight="question",
+        meaning="A column or a piece of the paths looks like an id, and has values in two parts.",
+        advice="Say what it is with `--group` or `--not-group`.",
+    ),
+    "possible-parts": FindingKind(
+        weight="question",
+        meaning="No parts were recognised, but some folders, tables or a column could be parts, "
+        "and samples that belong together lie in several of them.",
+        advice="Name the parts, or say `--part none`.",
+    ),
+    "rival-splits": FindingKind(
+        weight="question",
+        meaning="The data states several splits, and one tests on what another trains on.",
+        advice="Choose one with `--train`, `--val` and `--test`, or with `--part`.",
+    ),
+    "unassigned-samples": FindingKind(
+        weight="question",
+        meaning="Samples that are in no part belong together with some that are in one.",
+        advice="Give them a part, or leave them out with `--ignore`.",
+    ),
+    "unread-file": FindingKind(
+        weight="question",
+        meaning="A table, or a file that lies in a part, cannot be read.",
+        advice="Convert or mend it, or leave it out with `--ignore`.",
+    ),
+    "unmatched-rows": FindingKind(
+        weight="question",
+        meaning="Rows with ids or parts fit no sample, while some samples have no row.",
+        advice="Correct the rows, or name the column of files with `--path`.",
+    ),
+    "undecoded-samples": FindingKind(
+        weight="question",
+        meaning="The samples are files that are compared only by their bytes, and have no ids.",
+        advice="Declare their ids, or accept the comparison with `--set input=file`.",
     ),
     "no-validation-part": FindingKind(
         weight="warning",
@@ -395,3 +441,15 @@ CODES = {
     ),
 }
 LEAKS = [code for code, kind in CODES.items() if kind.weight == "leak"]
+
+
+def decide(findings: Iterable[Finding], has_split: bool = True) -> Verdict:
+    """Return the verdict on a split with these findings. An allowed leak is a leak all the same."""
+    severities = {finding.severity for finding in findings}
+    if "error" in severities:
+        return "leaks"
+    if "question" in severities:
+        return "undecided"
+    if "allowed" in severities:
+        return "leaks"
+    return "clear" if has_split else "no-split"

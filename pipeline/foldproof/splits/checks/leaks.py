@@ -8,7 +8,12 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from foldproof.data.manifest.groups import declared_id_columns, id_columns
+from foldproof.data.manifest.groups import (
+    RECOGNISED_PREFIX,
+    columns_with,
+    declared_id_columns,
+    id_columns,
+)
 from foldproof.data.manifest.tables import Manifest
 from foldproof.splits.checks.episodes import check_episodes
 from foldproof.splits.checks.findings import Finding, Problem
@@ -80,7 +85,8 @@ def not_checked(manifest: Manifest) -> list[str]:
     if not manifest.info.searched.get("sequences", True):
         gaps.append("the search for runs of frames is off")
     samples = manifest.members
-    lacks_ids = (samples[declared_id_columns(samples)] == "").all(axis=1)
+    columns = [*declared_id_columns(samples), *columns_with(RECOGNISED_PREFIX, samples)]
+    lacks_ids = (samples[columns] == "").all(axis=1)
     if lacks_ids.any():
         which = "" if lacks_ids.all() else f" for {format_count(int(lacks_ids.sum()), 'sample')}"
         gaps.append(f"no patient or video ids declared{which}")

@@ -1,6 +1,6 @@
 """Draw a split once, and from then on only verify it against its inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,10 +35,12 @@ def draw_or_verify_split(
     curated: Path,
     store: Path,
     known_fingerprint: str | None = None,
+    approve: Callable[[Split], None] = lambda split: None,
 ) -> SplitOutcome:
     """Verify the split that `protocol.version` names, or draw and write it if it is not frozen.
 
     If this version existed and its file is gone, the draw must give `known_fingerprint` again.
+    `approve` may raise, so that a new split is not written.
     """
     path = folder / f"{protocol.version}.json"
     listed = read_lists(protocol, manifest, curated)
@@ -63,6 +65,7 @@ def draw_or_verify_split(
     # An unchanged draft keeps its bytes, creation time included.
     if path.exists() and _file_holds(path, split):
         return SplitOutcome(split, is_new=False)
+    approve(split)
     write_split(path, split)
     return SplitOutcome(split, is_new=True)
 

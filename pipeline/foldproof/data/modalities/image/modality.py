@@ -10,11 +10,17 @@ from PIL import Image
 
 from foldproof.data.inputs import ColourSummaries, Pixels, Statistics, StoredArrays
 from foldproof.data.modalities.base import Modality, ProfileTable, sample_files
-from foldproof.data.modalities.image.decode import decode, read_format, read_orientation
+from foldproof.data.modalities.image.decode import (
+    decode,
+    load_upright,
+    read_format,
+    read_orientation,
+)
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import IMAGE_SUFFIXES
 from foldproof.links.discover import LinkSearches, image_link_searches
+from foldproof.utils.errors import UnreadableError
 lazy from foldproof.data.modalities.image.scan import (
     ImageRecord,
     find_stored_copies,
@@ -40,6 +46,17 @@ class ImageModality(Modality):
     rate_fields = ()
     group_field_replaces_others = True
     default_group_scope = None
+
+    def recognises(self, path: Path) -> bool:
+        try:
+            read_orientation(path)
+        except UnreadableError:
+            return False
+        return True
+
+    def plain_values(self, path: Path) -> np.ndarray:
+        image, _ = load_upright(path.read_bytes())
+        return np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))
 
     def scan_dataset(
         self, samples: pd.DataFrame, raw: Path, converted: Path, store: Path

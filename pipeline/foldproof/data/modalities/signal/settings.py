@@ -1,10 +1,14 @@
 """The `signal` section of a dataset in params.yaml."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from foldproof.utils.settings import Settings
+
+# The id of a signal's window is that of its recording, followed by this.
+WINDOW_NUMBER = re.compile(r"#\d{8,}$")
 
 
 class SignalSettings(Settings):

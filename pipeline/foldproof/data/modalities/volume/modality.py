@@ -58,6 +58,9 @@ class VolumeModality(Modality):
     def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
         return LinkSearches(partial(volume_links, raw, converted, store))
 
+    def plain_values(self, path: Path) -> np.ndarray:
+        return read_volume(path).voxels
+
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         profile = {}
         for column in ("shape", "spacing"):

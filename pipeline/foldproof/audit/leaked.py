@@ -1,0 +1,52 @@
+"""Say for each test or validation sample whether it is leaked, and through which other sample."""
+
+import pandas as pd
+
+from foldproof.data.layouts.roles import FILE_ID, ID_PREFIX, ORIGINAL_ID
+from foldproof.data.manifest.groups import id_columns
+from foldproof.data.manifest.tables import Manifest
+from foldproof.splits.checks.tables import with_connected_sets
+from foldproof.splits.model import Fold
+
+# The columns that name a set of samples, closest first, and what a shared value means.
+_CAUSES = {
+    "sample_id": "the same sample",
+    "exact_set": "exact copy",
+    "copy_set": "edited copy",
+    "overlap_set": "overlap",
+    "view_set": "another view",
+    "run": "same run of frames",
+}
+_DERIVED_IDS = {FILE_ID: "same recording", ORIGINAL_ID: "same original"}
+
+
+def find_leaked(manifest: Manifest, fold: Fold) -> pd.DataFrame:
+    """Return the `part`, the `cause` and one `mate` of each leaked sample, indexed by id.
+
+    A test sample is leaked through training or validation, and a validation sample through training.
+    """
+    samples = with_connected_sets(manifest)
+    causes = dict(_CAUSES)
+    for column in id_columns(samples):
+        kind = column.removeprefix(ID_PREFIX).removesuffix("#")
+        causes[column] = _DERIVED_IDS.get(column, f"same {kind}")
+    causes |= {"declared_group": "same group", "group": "a chain of links"}
+
+    tables = []
+    for part, ids, seen_ids in (
+        ("test", fold.test, fold.train + fold.val),
+        ("val", fold.val, fold.train),
+    ):
+        remaining = samples[samples.index.isin(ids)]
+        seen = samples[samples.index.isin(seen_ids)]
+        for column, cause in causes.items():
+            mate_by_value = (
+                seen[seen[column] != ""]
+                .drop_duplicates(column)
+                .set_index(column, drop=False)
+                .sample_id
+            )
+            mates = remaining[column].map(mate_by_value).dropna()
+            tables.append(pd.DataFrame({"part": part, "cause": cause, "mate": mates}, dtype=object))
+            remaining = remaining.drop(index=mates.index)
+    return pd.concat(tables)
