@@ -4,6 +4,8 @@ A link is a row of a table with the columns `a` and `b` (two sample ids), `kind`
 kind is `exact` (equal content), `near` (an edited copy) or `sequence` (consecutive frames).
 `discover.py` runs the searches, and applies what users have decided (`settings.py`).
 
+Rows of values, signals and volumes each have a folder: `rows/`, `signals/` and `volumes/`.
+
 Exact copies share a hash (`exact.py`), and near-copies of texts are found by MinHash
 (`minhash.py`). Images are searched on their stored thumbnails (`thumbnails.py`), in these steps:
 

@@ -53,6 +53,8 @@ MIN_SCORE = 0.7
 def prepare(values: np.ndarray, rate: float) -> np.ndarray:
     """Turn [time, channels] into one channel at the rate of analysis. Gaps become silence."""
     mono = np.nan_to_num(values).mean(axis=1)
+    # At full scale, no product of two spectra overflows.
+    mono /= np.abs(mono).max() or 1
     ratio = Fraction(_RATE / rate).limit_denominator(1000)
     return resample_poly(mono - mono.mean(), ratio.numerator, ratio.denominator)
 
