@@ -1,8 +1,9 @@
 """Plant edited copies among real images.
 
-    python plant.py --half tune|report --out DIR FOLDER_OR_GLOB...
+    python plant.py --half tune|report --out DIR [--edits simple|augmented] [--siblings] FOLDER_OR_GLOB...
 
 A file's hash decides its half, so the images that settings are tuned on are never reported on.
+With --siblings, each original that has a copy is itself replaced by an edit of the same kind.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import random
 import shutil
 from pathlib import Path
 
+from augmentations import AUGMENTATIONS
 from edits import EDITS, jpeg_quality
 from foldproof.data.modalities.image.decode import decode
 from foldproof.data.readers.ids import is_image
@@ -28,14 +30,17 @@ def half_of(pattern: str, half: str) -> list[Path]:
     return [path for path in paths if int(hash_file(path), 16) % 2 == (half == "report")]
 
 
-def plant(sources: list[str], half: str, out: Path, most: int, per_kind: int, seed: int) -> None:
+def plant(
+    sources: list[str], half: str, out: Path, most: int, per_kind: int, seed: int, edits: str, siblings: bool
+) -> None:
+    edit_of_kind = AUGMENTATIONS if edits == "augmented" else EDITS
     chance = random.Random(seed)
     originals = []
     for source in sources:
         paths = half_of(source, half)
         originals += chance.sample(paths, min(most, len(paths)))
     chance.shuffle(originals)
-    kinds = [kind for kind in EDITS for _ in range(per_kind)]
+    kinds = [kind for kind in edit_of_kind for _ in range(per_kind)]
     # Names are drawn at random, so that neither name nor order gives a copy away.
     names = iter(f"{n:06x}" for n in chance.sample(range(16**6), len(originals) + len(kinds)))
     (out / "images").mkdir(parents=True)
@@ -45,8 +50,9 @@ def plant(sources: list[str], half: str, out: Path, most: int, per_kind: int, se
         origins[name] = str(path)
         if number < len(kinds):
             kind, copy = kinds[number], f"{next(names)}.jpg"
-            image = EDITS[kind](decode(path.read_bytes()).rgb, chance)
-            image.save(out / "images" / copy, quality=jpeg_quality(kind, chance))
+            for target in (copy, name) if siblings else (copy,):
+                image = edit_of_kind[kind](decode(path.read_bytes()).rgb, chance)
+                image.save(out / "images" / target, quality=jpeg_quality(kind, chance))
             copies.append({"original": name, "copy": copy, "kind": kind})
     (out / "truth.json").write_text(json.dumps({"copies": copies, "origins": origins}, indent=1))
     print(f"{len(originals):,} images and {len(copies):,} copies in {out}")
@@ -60,4 +66,6 @@ if __name__ == "__main__":
     parser.add_argument("--most", type=int, default=1500, help="images from each source")
     parser.add_argument("--per-kind", type=int, default=150)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--edits", choices=["simple", "augmented"], default="simple")
+    parser.add_argument("--siblings", action="store_true")
     plant(**vars(parser.parse_args()))

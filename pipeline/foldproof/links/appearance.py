@@ -1,5 +1,7 @@
 """Describe a frame's overall appearance as a feature vector that changes slowly within a video."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from foldproof.links.thumbnails import COLOUR_SIDE
@@ -8,6 +10,8 @@ _LAYOUT_SIDE = 8
 _N_COMPONENTS = 40
 # Three bits for each of red, green and blue.
 _N_BINS = 512
+_FINE_BITS = 4
+_N_COMMON_COLOURS = 256
 _N_TINT_QUANTILES = 5
 # How many of the raw features describe the layout, the histogram and the tint.
 _BLOCK_WIDTHS = (3 * _LAYOUT_SIDE**2, _N_BINS, 2 * _N_TINT_QUANTILES)
@@ -25,7 +29,33 @@ def describe_appearance(colour: np.ndarray) -> np.ndarray:
     for start in range(0, len(colour), _CHUNK_SIZE):
         chunk = slice(start, start + _CHUNK_SIZE)
         features[chunk] = _raw_features(colour[chunk])
-    for block in np.split(features, np.cumsum(_BLOCK_WIDTHS)[:-1], axis=1):
+    return _reduce_blocks(features, _BLOCK_WIDTHS)
+
+
+def principal_components(*blocks: np.ndarray) -> np.ndarray:
+    """Return the components, the largest last, of blocks [images, features] weighted equally."""
+    widths = [block.shape[1] for block in blocks]
+    return _reduce_blocks(np.hstack(blocks, dtype=np.float32), widths)
+
+
+def colour_histograms(colour: np.ndarray) -> np.ndarray:
+    """Return the root of the share of each image's pixels in each of the commonest colours."""
+    bins = _colour_bins(colour, _FINE_BITS)
+    totals = np.bincount(bins.ravel(), minlength=8**_FINE_BITS)
+    common = np.argsort(-totals, kind="stable")[:_N_COMMON_COLOURS]
+    counts = (np.bincount(row, minlength=len(totals))[common] for row in bins)
+    return np.sqrt(np.fromiter(counts, (np.float32, len(common))) / bins.shape[1])
+
+
+def _colour_bins(colour: np.ndarray, bits: int) -> np.ndarray:
+    """Return [images, pixels]: the number of each pixel's colour, with `bits` for each channel."""
+    red, green, blue = np.moveaxis(colour.reshape(len(colour), -1, 3) >> (8 - bits), -1, 0)
+    return (red.astype(np.int16) << bits | green) << bits | blue
+
+
+def _reduce_blocks(features: np.ndarray, widths: Sequence[int]) -> np.ndarray:
+    """Do the work of `principal_components` on blocks that lie side by side, overwriting them."""
+    for block in np.split(features, np.cumsum(widths)[:-1], axis=1):
         block -= block.mean(axis=0)
         # The floor keeps the tint of grey images, which is only noise, from being blown up.
         block /= np.sqrt(block.var(axis=0).sum() + 1e-3)
@@ -44,8 +74,7 @@ def _raw_features(colour: np.ndarray) -> np.ndarray:
     layout = cell_sums.reshape(n_frames, -1) / cell_side**2 / 255
 
     channels = np.moveaxis(colour.reshape(n_frames, -1, 3), -1, 0).astype(np.int16, order="C")
-    red, green, blue = channels
-    bins = (red >> 5 << 6) + (green >> 5 << 3) + (blue >> 5)
+    bins = _colour_bins(colour, bits=3)
     histogram = np.array([np.bincount(row, minlength=_N_BINS) for row in bins], dtype=np.float32)
 
     # Tint: five quantiles of red / green and of blue / green. The offset steadies dark pixels.

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from foldproof.links.descriptors import N_TERMS, N_TURNS, VIEWS, describe_turns, describe_views
 from foldproof.links.index import InvertedIndex
@@ -85,9 +86,10 @@ class CandidateSearch:
         return _keep_best_per_pair(pd.DataFrame(columns)[a != b])
 
 
-def pair_keys(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def pair_keys(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """Return one integer for each pair of positions, the same for (a, b) as for (b, a)."""
-    return np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
+    low, high = np.sort(np.array([a, b], np.int64), axis=0)
+    return low << 32 | high
 
 
 def _keep_best_per_image(tables: list[pd.DataFrame]) -> pd.DataFrame:

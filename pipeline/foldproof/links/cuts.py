@@ -23,21 +23,27 @@ _GAP_WINDOW = 4
 _N_VARIANCE_PAIRS = 4000
 
 
-def find_change_points(features: np.ndarray, series: np.ndarray) -> np.ndarray:
+def find_change_points(
+    features: np.ndarray,
+    series: np.ndarray,
+    penalty: float | None = None,
+    max_length: int = _MAX_STRETCH_LENGTH,
+) -> np.ndarray:
     """Return whether a stretch of similar frames starts at each frame.
 
     Dynamic programming minimises the squared error within stretches plus a penalty for each cut.
-    No stretch spans two series.
+    No stretch spans two series. The default `penalty` suits videos.
     """
     n_frames = len(features)
-    penalty = _CUT_PENALTY * _typical_variance(features)
+    if penalty is None:
+        penalty = _CUT_PENALTY * _typical_variance(features)
     cumulative = np.pad(features.cumsum(axis=0), ((1, 0), (0, 0)))
     series_start = np.searchsorted(series, series)
     # For the first `end` frames: the lowest cost, and where its last stretch starts.
     best_cost = np.zeros(n_frames + 1)
     last_start = np.zeros(n_frames + 1, dtype=int)
     for end in range(1, n_frames + 1):
-        earliest = max(series_start[end - 1], end - _MAX_STRETCH_LENGTH)
+        earliest = max(series_start[end - 1], end - max_length)
         sums = cumulative[end] - cumulative[earliest:end]
         explained = np.einsum("ij,ij->i", sums, sums) / np.arange(end - earliest, 0, -1)
         costs = best_cost[earliest:end] - explained

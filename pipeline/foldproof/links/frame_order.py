@@ -16,6 +16,8 @@ _MIN_DISTINCT_SHARE = 0.9
 _NUMBER = re.compile(r"\d+")
 _LAST_NUMBER_ONWARDS = re.compile(r"\d+\D*$")
 _PADDED_DIGITS = 20
+# Roboflow exports `f001.png` as `f001_png.rf.HASH.jpg`.
+_EXPORT_SUFFIX = re.compile(r"(_[a-z0-9]{3,4})?\.rf\.[0-9a-f]+$")
 
 # A path's folders and then its file name, in lower case and without the suffix.
 type _Pieces = tuple[str, ...]
@@ -35,20 +37,31 @@ def infer_frame_order(paths: Sequence[str], features: np.ndarray) -> FrameOrder:
     """Sort the paths naturally, ignoring folders that hide the order of the frames.
 
     Frames are often spread over part or class folders. Part folders are known by their names;
-    other folders are ignored if that makes consecutive `features` clearly closer.
+    other folders are ignored if that makes consecutive `features` clearly closer. So is all of
+    a name but its last number, since a photograph's number may follow a random id.
     """
-    full_paths = [tuple(path.lower().rpartition(".")[0].split("/")) for path in paths]
+    full_paths = [_split_path(path) for path in paths]
     without_parts = [_drop_part_folders(path) for path in full_paths]
     names = without_parts if _stay_distinct(without_parts, full_paths) else full_paths
     best = _sort_naturally(names)
     without_last_folder = [(*name[:-2], name[-1]) for name in names]
     without_folders = [name[-1:] for name in names]
-    for shortened in (without_last_folder, without_folders):
+    only_numbers = [(*name[:-1], _last_number(name[-1])) for name in names]
+    for shortened in (without_last_folder, without_folders, only_numbers):
         if shortened != names and _stay_distinct(shortened, full_paths):
             order = _sort_naturally(shortened)
             if _total_distance(features, order) < _CLEARLY_CLOSER * _total_distance(features, best):
                 best = order
     return best
+
+
+def _split_path(path: str) -> _Pieces:
+    return tuple(_EXPORT_SUFFIX.sub("", path.lower().rpartition(".")[0]).split("/"))
+
+
+def _last_number(name: str) -> str:
+    numbers = _NUMBER.findall(name)
+    return numbers[-1] if numbers else name
 
 
 def _drop_part_folders(path: _Pieces) -> _Pieces:

@@ -29,6 +29,20 @@ def connected_sets(ids: pd.Index, links: pd.DataFrame) -> np.ndarray:
     return ids.to_numpy()[components(len(ids), ids.get_indexer(links.a), ids.get_indexer(links.b))]
 
 
+def join_sets(sets: np.ndarray, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+    """Return `sets`, which gives each node the lowest node of its set, after adding edges."""
+    return components(len(sets), sets[a], sets[b])[sets]
+
+
+def chain_sizes(sets: np.ndarray, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+    """Return, for each edge (a, b), how many sets the edges join it to.
+
+    `sets` gives each node the lowest node of its set, as `components` does.
+    """
+    chains = components(len(sets), sets[a], sets[b])
+    return np.bincount(chains)[chains[sets[a]]]
+
+
 def components(count: int, a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """Return, for each of `count` nodes, the lowest node that the edges (a, b) connect it to."""
     if not np.size(a):

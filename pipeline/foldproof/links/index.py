@@ -17,10 +17,8 @@ import numpy as np
 from foldproof.utils.cores import native_threads, usable_cores
 from foldproof.utils.parallel import map_chunks
 
-_CELLS_SEARCHED = 8
 # Beyond this many entries, finding the cells would outgrow searching them, so they lie in regions.
 _MAX_ENTRIES_IN_ONE_REGION = 1 << 17
-_REGIONS_SEARCHED = 8
 _MIN_CELLS_SEARCHED_PER_REGION = 2
 _ENTRIES_PER_CELL = 80
 _TRAINING_POINTS_PER_CELL = 40
@@ -39,7 +37,10 @@ class Hits(NamedTuple):
 
 
 class InvertedIndex:
-    """Finds the most similar of its entries [n, dimensions], which have about unit length."""
+    """Finds the most similar of its entries [n, dimensions], which have about equal length.
+
+    Entries are float32, or int8, which takes less memory and gives exact similarities.
+    """
 
     def __init__(self, entries: np.ndarray) -> None:
         self._entries = entries
@@ -66,17 +67,22 @@ class InvertedIndex:
         """Let later searches find only the entries where `is_allowed` is true."""
         self._cell_members = dict(_group_by_label(np.where(is_allowed, self._cell_of_entry, -1)))
 
-    def search(self, queries: np.ndarray, n_neighbours: int, min_similarity: float) -> Hits:
-        """Return each query's best `n_neighbours` entries above `min_similarity`, best first."""
-        n_regions = min(_REGIONS_SEARCHED, len(self._region_centres))
-        cells_per_region = max(_MIN_CELLS_SEARCHED_PER_REGION, _CELLS_SEARCHED // n_regions)
+    def search(
+        self, queries: np.ndarray, n_neighbours: int, min_similarity: float, breadth: int = 8
+    ) -> Hits:
+        """Return each query's best `n_neighbours` entries above `min_similarity`, best first.
+
+        A query visits `breadth` regions or, if there are fewer, about as many cells.
+        """
+        n_regions = min(breadth, len(self._region_centres))
+        cells_per_region = max(_MIN_CELLS_SEARCHED_PER_REGION, breadth // n_regions)
         visited = self._nearest_cells(queries, n_regions, cells_per_region)
         thresholds = np.full(len(queries), min_similarity, dtype=np.float32)
         hits = [Hits(np.zeros(0, int), np.zeros(0, int), np.zeros(0, np.float32))]
         for cell, visits in _group_by_label(visited.ravel()):
             if (members := self._cell_members.get(cell)) is None:
                 continue
-            entries = self._entries.take(members, axis=0)
+            entries = self._entries.take(members, axis=0).astype(np.float32, copy=False)
             for block in _split_into_blocks(visits // visited.shape[1], len(members)):
                 similarity = queries.take(block, axis=0) @ entries.T
                 rows, columns, values = _select_hits(similarity, thresholds, block, n_neighbours)
@@ -89,11 +95,14 @@ class InvertedIndex:
         is_best[n_neighbours:] = query[order[n_neighbours:]] != query[order[:-n_neighbours]]
         best = order[is_best]
         query, entry = query[best], entry[best]
+        if self._entries.dtype == np.int8:
+            return Hits(query, entry, values[best])
         return Hits(query, entry, _inner_products(queries[query], self._entries, entry))
 
     def _assign_cells(self, positions: Sequence[int]) -> np.ndarray:
         """Return the cell of each entry at the consecutive `positions`."""
         entries = self._entries[positions[0] : positions[-1] + 1]
+        entries = entries.astype(np.float32, copy=False)
         return self._nearest_cells(entries, n_regions=1, cells_per_region=1).ravel()
 
     def _nearest_cells(
@@ -102,6 +111,8 @@ class InvertedIndex:
         """Return each vector's nearest cells in its nearest regions, padded with -1."""
         cells = np.full((len(vectors) * n_regions, cells_per_region), -1, dtype=np.int32)
         first_cells = np.cumsum([0, *map(len, self._cell_centres)])
+        if not len(vectors):
+            return cells.reshape(0, n_regions * cells_per_region)
         regions = _nearest_centres(vectors, self._region_centres, n_regions)
         for region, visits in _group_by_label(regions.ravel()):
             visitors = vectors[visits // n_regions]
@@ -112,6 +123,10 @@ class InvertedIndex:
 
 def _fit_centres(entries: np.ndarray, n_centres: int) -> np.ndarray:
     """Return the centres that spherical k-means finds, at least one."""
+    # Thinned out here, since faiss would first convert all of them.
+    stride = max(1, len(entries) // (4 * _TRAINING_POINTS_PER_CELL * max(1, n_centres)))
+    if entries.dtype == np.int8:
+        entries = entries[::stride].astype(np.float32)
     kmeans = faiss.Kmeans(
         entries.shape[1],
         max(1, n_centres),
@@ -187,6 +202,8 @@ def _split_into_blocks(rows: np.ndarray, n_columns: int) -> Iterator[np.ndarray]
 def _group_by_label(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Yield each label that occurs, except -1, with the positions that have it."""
     # NumPy sorts 16-bit numbers in linear time.
-    order = np.argsort((labels + 1).astype(np.min_scalar_type(labels.max() + 1)), kind="stable")
+    order = np.argsort(
+        (labels + 1).astype(np.min_scalar_type(labels.max(initial=0) + 1)), kind="stable"
+    )
     bounds = pairwise(np.bincount(labels + 1).cumsum().tolist())
     return ((label, order[start:end]) for label, (start, end) in enumerate(bounds) if end > start)

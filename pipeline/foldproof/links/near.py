@@ -9,7 +9,7 @@ import pandas as pd
 from foldproof.links.candidates import CandidateSearch, pair_keys
 from foldproof.links.compare import VERDICT_VERSION, CandidatePair, PairComparer
 from foldproof.links.descriptors import DESCRIPTOR_SIDE, turn_warp
-from foldproof.links.groups import components
+from foldproof.links.groups import chain_sizes, components
 from foldproof.links.screen import SCREEN_SIDE
 from foldproof.links.table import aligned_links
 from foldproof.links.thumbnails import Thumbnails, resize_square
@@ -121,11 +121,8 @@ def _drop_long_chains(links: pd.DataFrame, n_images: int) -> pd.DataFrame:
     """Drop doubtful links that join many pictures: such simple shapes are a style, not copies."""
     certain, doubtful = links[~links.doubtful], links[links.doubtful]
     picture_of_image = components(n_images, certain.a, certain.b)
-    chain_of_picture = components(
-        n_images, picture_of_image[doubtful.a], picture_of_image[doubtful.b]
-    )
-    chain_sizes = np.bincount(chain_of_picture)[chain_of_picture[picture_of_image[links.a]]]
-    return links[~links.doubtful | (chain_sizes <= _MAX_CHAIN_SIZE)]
+    is_short = chain_sizes(picture_of_image, doubtful.a, doubtful.b) <= _MAX_CHAIN_SIZE
+    return pd.concat([certain, doubtful[is_short]])
 
 
 def _choose_representatives(

@@ -8,7 +8,7 @@ from foldproof.links.cuts import find_video_cuts
 from foldproof.links.frame_order import infer_frame_order
 from foldproof.links.framing import find_framing_changes, measure_border
 from foldproof.links.runs import MIN_FRAMES, find_frames_in_runs
-from foldproof.links.thumbnails import COLOUR_SIDE, Thumbnails
+from foldproof.links.thumbnails import Thumbnails
 from foldproof.utils.cores import native_threads
 
 # With this many series of names and no more cuts in each, the names are trusted over the cuts.
@@ -26,10 +26,7 @@ def sequence_links(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame
 
 
 def _link_frames(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFrame:
-    colour = np.fromiter(
-        (thumbnail.colour for thumbnail in thumbnails.get(images.sha.tolist())),
-        (np.uint8, (COLOUR_SIDE, COLOUR_SIDE, 3)),
-    )
+    colour = thumbnails.get_colour(images.sha.tolist())
     features = describe_appearance(colour)
     order = infer_frame_order(images.rel_path.tolist(), features)
     in_run = find_frames_in_runs(features[order.positions], order.series)

@@ -7,6 +7,8 @@ LINK_COLUMNS = ["a", "b", "kind", "score", "transform"]
 # Samples that these kinds join may stand in for each other. The other kinds are `overlap`, `view`
 # and `sequence`, whose samples differ and only have to stay in one part.
 COPY_KINDS = ("exact", "near")
+# Links that are inferred from order and appearance score up to this, so below any certain one.
+MAX_INFERRED_SCORE = 0.75
 # An alignment is no more precise than this, and further digits would differ between CPUs.
 _TRANSFORM_DECIMALS = 2
 
@@ -21,7 +23,7 @@ def aligned_links(
     is_reversed = pairs[:, 0] > pairs[:, 1]
     transforms = np.where(is_reversed[:, None, None], np.linalg.inv(transforms), transforms)
     first, second = np.sort(pairs).T
-    cells = [format_transform(transform) for transform in transforms]
+    cells = [format_transform(transform / transform[2, 2]) for transform in transforms]
     return pd.DataFrame(
         {"a": ids[first], "b": ids[second], "score": scores.round(2), "transform": cells}
     )

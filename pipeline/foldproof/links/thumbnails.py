@@ -9,40 +9,48 @@ import numpy as np
 import PIL
 
 from foldproof import __version__
+from foldproof.links.keypoints import KEYPOINT, KEYPOINT_VERSION, find_keypoints
 from foldproof.utils.errors import InputError
 from foldproof.utils.store import StoreTable
 
 SIDE = 96
 COLOUR_SIDE = 24
+_PIXEL_BYTES = SIDE**2 + 3 * COLOUR_SIDE**2
 
 
 class Thumbnail(NamedTuple):
-    """A whole image, squeezed into a square: once in grey, and smaller in colour."""
+    """A whole image, squeezed into a square: once in grey, and smaller in colour.
+
+    Its `keypoints` were found on a larger picture, which is not kept.
+    """
 
     grey: np.ndarray
     colour: np.ndarray
+    keypoints: np.ndarray
 
     @classmethod
-    def of(cls, rgb: np.ndarray) -> Thumbnail:
-        """Make the thumbnail of an image that has already been resized to [SIDE, SIDE, 3]."""
-        return cls(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), resize_square(rgb, COLOUR_SIDE))
+    def of(cls, small: np.ndarray, full_grey: np.ndarray) -> Thumbnail:
+        """Make the thumbnail of an image from its RGB at [SIDE, SIDE, 3], and its grey as it is."""
+        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+        return cls(grey, resize_square(small, COLOUR_SIDE), find_keypoints(full_grey))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Thumbnail:
         return cls(
             grey=np.ndarray((SIDE, SIDE), np.uint8, data),
             colour=np.ndarray((COLOUR_SIDE, COLOUR_SIDE, 3), np.uint8, data, offset=SIDE * SIDE),
+            keypoints=np.frombuffer(data, KEYPOINT, offset=_PIXEL_BYTES),
         )
 
     def to_bytes(self) -> bytes:
-        return self.grey.tobytes() + self.colour.tobytes()
+        return self.grey.tobytes() + self.colour.tobytes() + self.keypoints.tobytes()
 
 
 class Thumbnails:
     """The thumbnails in a store, keyed by the hash of each image's file."""
 
     def __init__(self, store: Path, decoder_version: int) -> None:
-        settings = [SIDE, COLOUR_SIDE, decoder_version, PIL.__version__]
+        settings = [SIDE, COLOUR_SIDE, KEYPOINT_VERSION, decoder_version, PIL.__version__]
         self.table = StoreTable(store, "thumbnails", settings)
 
     def derived_table(self, kind: str, settings: object) -> StoreTable:
@@ -56,6 +64,11 @@ class Thumbnails:
             if data is None:
                 raise InputError(f"{self.table.path} changed during this run. Run it again.")
             yield Thumbnail.from_bytes(data)
+
+    def get_colour(self, shas: Iterable[str]) -> np.ndarray:
+        """Return the colour thumbnails of the hashes as one array."""
+        colours = (thumbnail.colour for thumbnail in self.get(shas))
+        return np.fromiter(colours, (np.uint8, (COLOUR_SIDE, COLOUR_SIDE, 3)))
 
 
 def resize_square(image: np.ndarray, side: int) -> np.ndarray:

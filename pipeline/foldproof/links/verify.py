@@ -7,12 +7,17 @@ import cv2
 import numpy as np
 
 from foldproof.links.correlation import correlation_without_caption, full_correlation
+from foldproof.links.detail import (
+    CONTRAST_WINDOW,
+    FINE_SIGMA,
+    divide_by_local_contrast,
+    extract_detail,
+    find_shared_corners,
+)
 from foldproof.links.thumbnails import SIDE, resize_square
 from foldproof.links.warps import from_pixel_warp, to_pixel_warp
 
-# The scales at which detail is compared, in pixels of the thumbnail.
-_FINE_SIGMA = 0.8
-_COARSE_SIGMA = 2 * _FINE_SIGMA
+_COARSE_SIGMA = 2 * FINE_SIGMA
 _MIN_SCORE = 0.85
 # In a smooth picture, compression noise drowns the fine detail; coarser detail must then agree.
 _MIN_NOISY_SCORE = 0.7
@@ -21,7 +26,6 @@ _MIN_SCORE_TO_RETRY = 0.3
 
 # Simple shapes on a plain ground coincide by chance: any two ellipses do, once aligned.
 # So images with few corners need a higher score, and those with hardly any must not have moved.
-_MIN_CORNER_STRENGTH = 0.1
 _MANY_CORNERS = 18
 _FEW_CORNERS = 7
 _MIN_SIMPLE_SCORE = 0.92
@@ -33,8 +37,6 @@ _MIN_ALIGNMENT_CORRELATION = 0.6
 _MIN_STRETCH = 0.5
 _MAX_STRETCH = 1.4
 _MAX_SHIFT = 0.25
-
-_CONTRAST_WINDOW = (9, 9)
 
 
 class _AlignmentStep(NamedTuple):
@@ -71,7 +73,7 @@ def verify_pair(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_si
         if (warp := _align(whole, part, view, steps)) is None:
             break
         images = _cut_window(whole, warp), part.astype(np.float32)
-        first, second = (_extract_detail(image, _FINE_SIGMA) for image in images)
+        first, second = (_inner_detail(image, FINE_SIGMA) for image in images)
         score = float(correlation_without_caption(first, second, SIDE))
         if score < _MIN_SCORE_TO_RETRY:
             break
@@ -79,7 +81,7 @@ def verify_pair(whole: np.ndarray, part: np.ndarray, view: np.ndarray, native_si
             continue
         if score < _MIN_SCORE and _coarse_score(*images) < _MIN_COARSE_SCORE:
             continue
-        n_corners = _count_shared_corners(first, second) * min(1, native_side / SIDE)
+        n_corners = find_shared_corners(first, second).sum() * min(1, native_side / SIDE)
         match = Match(score, warp=tuple(warp[:2].ravel()))
         if n_corners >= _MANY_CORNERS:
             return match
@@ -135,32 +137,18 @@ def _cut_window(image: np.ndarray, warp: np.ndarray) -> np.ndarray:
 def _prepare_for_alignment(image: np.ndarray, side: int) -> np.ndarray:
     """Shrink an image to `side`, band-pass filter it, and even out its contrast."""
     small = resize_square(image, side).astype(np.float32)
-    band = cv2.GaussianBlur(small, (5, 5), 0.8) - cv2.blur(small, _CONTRAST_WINDOW)
-    return _divide_by_local_contrast(band, noise=3)
+    band = cv2.GaussianBlur(small, (5, 5), 0.8) - cv2.blur(small, CONTRAST_WINDOW)
+    return divide_by_local_contrast(band, noise=3)
 
 
-def _extract_detail(image: np.ndarray, sigma: float) -> np.ndarray:
-    """Return a thumbnail's difference of Gaussians, with even contrast and without its margins."""
-    band = cv2.GaussianBlur(image, (0, 0), sigma) - cv2.GaussianBlur(image, (0, 0), 2 * sigma)
+def _inner_detail(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Return a thumbnail's detail without its margins."""
     margin = SIDE // 10
-    return _divide_by_local_contrast(band, noise=1)[margin:-margin, margin:-margin]
-
-
-def _divide_by_local_contrast(band: np.ndarray, noise: float) -> np.ndarray:
-    """Make faint texture count as much as a strong edge, so that a shared border cannot decide."""
-    return band / np.sqrt(cv2.blur(band * band, _CONTRAST_WINDOW) + noise**2)
+    return extract_detail(image, sigma)[margin:-margin, margin:-margin]
 
 
 def _coarse_score(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the correlation of the coarser detail of two aligned thumbnails."""
     return correlation_without_caption(
-        _extract_detail(first, _COARSE_SIGMA), _extract_detail(second, _COARSE_SIGMA), SIDE
+        _inner_detail(first, _COARSE_SIGMA), _inner_detail(second, _COARSE_SIGMA), SIDE
     )
-
-
-def _count_shared_corners(first: np.ndarray, second: np.ndarray) -> int:
-    """Count the places where the detail that both images share has more than one direction."""
-    shared = np.where(first * second > 0, (first + second) / 2, 0).astype(np.float32)
-    strength = cv2.cornerMinEigenVal(shared, 5)
-    is_local_maximum = strength == cv2.dilate(strength, np.ones((7, 7)))
-    return int(((strength > _MIN_CORNER_STRENGTH) & is_local_maximum).sum())

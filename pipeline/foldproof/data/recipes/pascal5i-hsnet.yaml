@@ -10,7 +10,9 @@ benchmark:
     episode_seeds: 1
     # The paper keeps look-alike images neither to one part nor out of one episode.
     group_by: none
-    allow: [copy-across-parts, near-copy-across-parts, episode-shares-group, repeated-support]
+    allow:
+      [copy-across-parts, near-copy-across-parts, overlap-across-parts, view-across-parts,
+       episode-shares-group, repeated-support]
   scoring:
     resolution: 400
 curated:

@@ -11,6 +11,8 @@ benchmark:
     episode_seeds: 1
     # The paper keeps look-alike images neither to one part nor out of one episode.
     group_by: none
-    allow: [copy-across-parts, near-copy-across-parts, episode-shares-group]
+    allow:
+      [copy-across-parts, near-copy-across-parts, overlap-across-parts, view-across-parts,
+       episode-shares-group]
 curated:
   listed.txt: {from: ["**/voc_sbd_merge_noduplicate.txt", "**/Segmentation/val.txt"]}

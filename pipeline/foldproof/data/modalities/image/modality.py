@@ -95,9 +95,12 @@ class ImageModality(Modality):
 
     def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
         searches = image_link_searches(open_thumbnails(store))
-        find_sequences = searches.sequences
-        assert find_sequences
-        return searches._replace(sequences=lambda images: find_sequences(_name_rows(images)))
+        find_sequences, find_related = searches.sequences, searches.related
+        assert find_sequences and find_related
+        return searches._replace(
+            sequences=lambda images: find_sequences(_name_rows(images)),
+            related=lambda images, *rest: find_related(_name_rows(images), *rest),
+        )
 
     def find_copies(
         self, old: Collection[str], new: Collection[str], store: Path

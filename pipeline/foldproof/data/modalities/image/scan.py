@@ -171,7 +171,7 @@ def _scan_image(data: bytes) -> tuple[ImageRecord, bytes]:
         return ImageRecord(sha, len(data), str(error)), b""
     # Profiles are measured at one size, so that domains of different resolution compare.
     small = np.asarray(image.rgb.resize((SIDE, SIDE), Resampling.BILINEAR, reducing_gap=3))
-    thumbnail = Thumbnail.of(small)
+    thumbnail = Thumbnail.of(small, np.asarray(image.rgb.convert("L")))
     red, green, blue, _ = cv2.mean(small)
     record = ImageRecord(
         sha,

@@ -1,0 +1,168 @@
+"""Decide which aligned pairs are links, and of which kind.
+
+Unrelated pictures align too, the more so the more alike a dataset's pictures are: think of faces,
+or of shirts on a plain ground. So a pair that is not plainly one picture twice is judged against
+the background, which is the other pairs that were aligned in the same dataset.
+"""
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from foldproof.links.groups import chain_sizes, join_sets
+
+# A pair has enough to agree on with this many details, and many corners or, if small, dense ones.
+_MANY_DETAILS = 30
+_MANY_CORNERS = 18
+_DENSE_CORNERS_PER_PIXEL = 0.004
+_MIN_CORRELATION = 0.45
+# Pairs from this score up look alike. Those that pass are edits of one picture if their score is
+# high, or views of one object if their layout agrees.
+MIN_SCORE = 0.68
+# Each threshold rises from the first value to the second, as the background gets more crowded.
+_EDIT_SCORES = (0.93, 0.97)
+_VIEW_LAYOUTS = (0.7, 0.86)
+# The same for how crowded it is: the look-alikes that fail the strictest thresholds, for each link.
+_CROWDING_FOR_EDITS = (0.3, 1.0)
+_CROWDING_FOR_VIEWS = (0.08, 0.3)
+# A look-alike or two in a small dataset are no crowd, so this many links are assumed.
+_ASSUMED_LINKS = 10
+
+# Where several failed pairs of the same images come this close to a link, it is one of a crowd.
+_MIN_LEAD = 0.07
+_MAX_RIVALS = 1
+
+# Simple shapes coincide by chance. Such a pair must agree all over, and better than any rival.
+_FEW_DETAILS = 12
+_SIMPLE_CORRELATIONS = (0.85, 0.98)
+_CROWDING_FOR_SIMPLE_EDITS = (0.1, 0.6)
+_MIN_SIMPLE_LEAD = 0.15
+_MAX_SIMPLE_CHAIN = 8
+# In a dataset with hardly any such coincidence for each link, an agreeing layout is enough.
+_MAX_SIMPLE_CROWDING = 0.05
+_MIN_SIMPLE_LAYOUT = 0.82
+
+# Views that would join more of a dataset than this show a backdrop that all pictures share.
+_MAX_VIEW_SHARE = 0.25
+_MAX_VIEWS_OF_AN_OBJECT = 30
+
+# Two images with this score have the same pixels, and are not two photographs.
+_SAME_PIXELS_SCORE = 0.985
+_MIN_COPY_CORRELATION = 0.7
+# A copy shows this share of its original, and has either the same middle or nothing outside it.
+_MIN_COPY_COVER = 0.4
+_MAX_COPY_SHIFT = 0.08
+_MIN_CONTAINED_COVER = 0.95
+_GRID = np.reshape(np.meshgrid(*[np.linspace(-0.48, 0.48, 20)] * 2), (2, 1, -1)).T.copy()
+
+
+def is_detailed(pairs: pd.DataFrame) -> pd.Series:
+    """Return whether each pair has more in common than simple shapes can have by chance."""
+    min_corners = np.minimum(_MANY_CORNERS, _DENSE_CORNERS_PER_PIXEL * pairs.n_pixels)
+    return (pairs.n_details >= _MANY_DETAILS) & (pairs.n_corners >= min_corners)
+
+
+def is_certain(pairs: pd.DataFrame) -> pd.Series:
+    """Return whether each pair is a link, however crowded the background is."""
+    return _passes(pairs, _EDIT_SCORES[-1], _VIEW_LAYOUTS[-1])
+
+
+def choose_links(pairs: pd.DataFrame, copy_sets: np.ndarray) -> pd.DataFrame:
+    """Return the rows of `find_alignments` that are links, with their `kind`.
+
+    `copy_sets` gives each image the position of the first of its known copies.
+    """
+    detailed = _choose_detailed_links(pairs, copy_sets)
+    simple = _choose_simple_links(pairs, join_sets(copy_sets, detailed.a, detailed.b))
+    links = pd.concat([detailed, simple])
+    links["kind"] = pd.Series(map(_name_kind, links.itertuples()), links.index, "str")
+
+    views, others = links[links.kind == "view"], links[links.kind != "view"]
+    scenes = join_sets(copy_sets, others.a, others.b)
+    limit = max(_MAX_VIEWS_OF_AN_OBJECT, _MAX_VIEW_SHARE * len(np.unique(scenes)))
+    return pd.concat([others, views[chain_sizes(scenes, views.a, views.b) <= limit]])
+
+
+def _looks_alike(pairs: pd.DataFrame) -> pd.Series:
+    return is_detailed(pairs) & (pairs.correlation >= _MIN_CORRELATION) & (pairs.score >= MIN_SCORE)
+
+
+def _passes(pairs: pd.DataFrame, min_score: float, min_layout: float) -> pd.Series:
+    is_view = (pairs.layout >= min_layout) & (pairs.n_corners >= _MANY_CORNERS)
+    return _looks_alike(pairs) & ((pairs.score >= min_score) | is_view)
+
+
+def _choose_detailed_links(pairs: pd.DataFrame, copy_sets: np.ndarray) -> pd.DataFrame:
+    """Return the pairs with many details that pass the thresholds which suit this dataset."""
+    certain = pairs[is_certain(pairs)]
+    sets = join_sets(copy_sets, certain.a, certain.b)
+    doubtful = pairs[_looks_alike(pairs) & (sets[pairs.a] != sets[pairs.b])]
+    crowding = len(doubtful) / (_count_links(sets) + _ASSUMED_LINKS)
+    passes = _passes(
+        doubtful,
+        min_score=np.interp(crowding, _CROWDING_FOR_EDITS, _EDIT_SCORES),
+        min_layout=np.interp(crowding, _CROWDING_FOR_VIEWS, _VIEW_LAYOUTS),
+    )
+    n_rivals = _count_rivals(doubtful[passes], doubtful[~passes], sets, "score", _MIN_LEAD)
+    return pd.concat([certain, doubtful[passes][n_rivals <= _MAX_RIVALS]])
+
+
+def _choose_simple_links(pairs: pd.DataFrame, pictures: np.ndarray) -> pd.DataFrame:
+    """Return the pairs with few details that stand out. `pictures` numbers the linked sets."""
+    pairs = pairs[pictures[pairs.a] != pictures[pairs.b]]
+    is_simple = ~is_detailed(pairs) & (pairs.n_details >= _FEW_DETAILS) & (pairs.score >= MIN_SCORE)
+    is_view = pairs.layout >= _MIN_SIMPLE_LAYOUT
+    # The added ones make a dataset without other links count as crowded.
+    crowding = ((is_simple & ~is_view).sum() + 1) / (_count_links(pictures) + 1)
+    min_correlation = np.interp(crowding, _CROWDING_FOR_SIMPLE_EDITS, _SIMPLE_CORRELATIONS)
+    is_edit = (pairs.score >= _EDIT_SCORES[0]) & (pairs.correlation >= min_correlation)
+    agrees = is_simple & (is_edit | (is_view & (crowding <= _MAX_SIMPLE_CROWDING)))
+    simple = pairs[agrees]
+    n_rivals = _count_rivals(simple, pairs[~agrees], pictures, "correlation", _MIN_SIMPLE_LEAD)
+    is_short = chain_sizes(pictures, simple.a, simple.b) <= _MAX_SIMPLE_CHAIN
+    return simple[is_short & (n_rivals == 0)]
+
+
+def _count_links(sets: np.ndarray) -> int:
+    """Return how many links it takes to form `sets`."""
+    return len(sets) - len(np.unique(sets))
+
+
+def _count_rivals(
+    links: pd.DataFrame, failed: pd.DataFrame, sets: np.ndarray, measure: str, lead: float
+) -> np.ndarray:
+    """Count, for each link, the failed pairs of its two sets that come within `lead` of it."""
+
+    def by_set(pairs: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "set": sets[[*pairs.a, *pairs.b]],
+                "row": np.tile(np.arange(len(pairs)), 2),
+                "value": np.tile(pairs[measure], 2),
+            }
+        )
+
+    best_rivals = by_set(failed).sort_values("value").groupby("set").tail(_MAX_RIVALS + 1)
+    met = by_set(links).merge(best_rivals, on="set", suffixes=("", "_rival"))
+    close = met[met.value_rival > met.value - lead].drop_duplicates(["row", "row_rival"])
+    return np.bincount(close.row, minlength=len(links))
+
+
+def _name_kind(pair: pd.Series) -> str:
+    """Return `near` for a copy, `overlap` for other shared pixels, and `view` for the rest."""
+    if pair.score < _SAME_PIXELS_SCORE:
+        return "view"
+    warps = pair.warp, np.linalg.inv(pair.warp)
+    less, more = sorted(map(_cover, warps))
+    shift = min(np.hypot(*warp[:2, 2]) / abs(warp[2, 2]) for warp in warps)
+    is_framed_alike = less >= _MIN_COPY_COVER and (
+        shift <= _MAX_COPY_SHIFT or more >= _MIN_CONTAINED_COVER
+    )
+    if not is_framed_alike:
+        return "overlap"
+    return "near" if pair.correlation >= _MIN_COPY_CORRELATION else "view"
+
+
+def _cover(warp: np.ndarray) -> float:
+    """Return the share of an image that `warp` maps to the inside of the other."""
+    return float((np.abs(cv2.perspectiveTransform(_GRID, warp)) <= 0.5).all(axis=-1).mean())
