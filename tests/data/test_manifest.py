@@ -198,9 +198,11 @@ def test_groups_and_exclusions_come_from_curated_tables(work):
     draw(work.raw, *grid())
     write(work.curated / "groups.csv", "path,video\na/cat/0,V1\na/dog/0.png,v1\ntypo.png,v1\n")
     write(work.curated / "exclusions.csv", "id,reason\nb/cat/0.png,blurred\n")
+    # The row that fits no sample may be meant for one of those that have no row.
+    assert "[unmatched-rows] groups.csv has 1 row" in work.run("split", status=2)
+    write(work.curated / "groups.csv", "path,video\na/cat/0,V1\na/dog/0.png,v1\n")
     work.run("check")
     assert work.table().group["a/dog/0.png"] == "a/cat/0.png"
-    assert work.findings["unknown-group-row"]["samples"] == ["typo.png"]
     assert work.findings["missing-group"]["count"] == 57
     assert work.folds()["b"]["withheld"] == {"b/cat/0.png": "excluded: blurred"}
 

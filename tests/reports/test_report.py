@@ -30,7 +30,7 @@ def test_a_browser_shows_the_verdict_the_pair_and_names_as_text(work):
     save(work.root / "data", {f"train/cat/{MARKUP}.png": scene(0), "test/cat/b.jpg": scene(0)})
     work.command("audit", "data", status=1)
     page = (work.root / "foldproof-audit/report.html").read_text()
-    assert "<script" not in page and not re.search(r'(src|href)="(?!data:)', page)
+    assert "<script" not in page and not re.search(r'(src|href)="(?!data:|review.html")', page)
 
     # The page forbids scripts, so the probe runs in a copy without that rule.
     probed = write(
@@ -41,7 +41,7 @@ def test_a_browser_shows_the_verdict_the_pair_and_names_as_text(work):
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.append("--no-sandbox")
     dom = shell(work.root, browser, *options, "--dump-dom", probed.as_uri())
-    assert "<title>The split fails: near-copy-across-parts.|2|true|true|true</title>" in dom
+    assert "<title>1 of 21 test samples are leaked (4.8%).|2|true|true|true</title>" in dom
 
 
 def test_a_benchmark_page_has_protocol_scores_and_worst_cases(work):

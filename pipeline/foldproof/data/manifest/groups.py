@@ -68,7 +68,7 @@ def add_declared_groups(samples: pd.DataFrame, scope: str | None) -> pd.DataFram
         column: apply_group_scope(samples[column], samples.domain_id, scope or "global")
         for column in columns
     }
-    return samples.assign(**ids_by_column, declared_group=_join_ids(ids_by_column, len(samples)))
+    return samples.assign(**ids_by_column, declared_group=join_ids(ids_by_column, len(samples)))
 
 
 def settle_leading_zeros(samples: pd.DataFrame, choice: str | None) -> pd.DataFrame:
@@ -93,7 +93,7 @@ def all_ids_joined(samples: pd.DataFrame) -> pd.Series:
     if not recognised:
         return samples.declared_group
     ids_by_column = {column: samples[column] for column in ("declared_group", *recognised)}
-    return pd.Series(_join_ids(ids_by_column, len(samples)), samples.index)
+    return pd.Series(join_ids(ids_by_column, len(samples)), samples.index)
 
 
 def in_one_spelling(ids: pd.Series) -> pd.Series:
@@ -108,7 +108,7 @@ def in_one_spelling(ids: pd.Series) -> pd.Series:
     return ids.map(usual_spellings(ids, id_key))
 
 
-def _join_ids(ids_by_column: dict[str, pd.Series], n_samples: int) -> np.ndarray:
+def join_ids(ids_by_column: dict[str, pd.Series], n_samples: int) -> np.ndarray:
     """Return each sample's connected set of ids, named such as "patient 7", or "" without ids."""
     # An edge joins a sample, whose position is in the index, and one of its ids.
     edges_by_column = []
