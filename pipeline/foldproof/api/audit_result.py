@@ -85,7 +85,7 @@ class AuditResult:
         out: str | PathLike[str] | None = None,
         seed: int = 0,
     ) -> FixedSplit:
-        """Return the split without its leaks. With `out`, also write it, as `foldproof fix` does."""
+        """Return the split without its leaks. With `out`, write it too, as the command does."""
         plan = plan_fix(self.outcome, strategy, seed)
         if out is not None:
             plan = write_fix(self.outcome, plan, Path(out)).plan

@@ -30,6 +30,7 @@ FOLD_NAME = "given"
 _SEVERITY_ORDER = ("error", "question", "warning")
 _MAX_UNNAMED_PARTS = 3
 _MAX_FOLDS = 10
+_MAX_NAMED_PATHS = 20
 
 
 def to_fold(split: GivenSplit, manifest: Manifest) -> Fold:
@@ -110,7 +111,8 @@ def _ask_about_broken_samples(reading: Reading, manifest: Manifest) -> Iterator[
             "unread-file",
             f"{format_count(len(paths), 'file')} of the split cannot be read, and may be copies",
             paths,
-            f"Mend or convert them.\nIf your own code skips them too: --ignore {shlex.join(paths[:20])}",
+            "Mend or convert them.\n"
+            f"If your own code skips them too: --ignore {shlex.join(paths[:_MAX_NAMED_PATHS])}",
         )
 
 
@@ -134,7 +136,7 @@ def _ask_about_unassigned(reading: Reading, manifest: Manifest, fold: Fold) -> I
             f"{format_count(len(linked), 'sample')} in no part belong with samples of the split",
             linked.index,
             "If they are trained or tested on, name all the parts with --train, --val and --test.\n"
-            f"If not: {ignore_option(tops) if len(tops) <= 20 else 'name the parts without them.'}",
+            f"If not: {ignore_option(tops) if len(tops) <= _MAX_NAMED_PATHS else 'name the parts without them.'}",
         )
 
 
@@ -160,10 +162,10 @@ def _ask_about_possible_parts(reading: Reading, manifest: Manifest) -> Iterator[
             crosses |= (
                 values[values != ""].groupby(link[link != ""]).transform("nunique") > 1
             ).reindex(samples.index, fill_value=False)
-        if crosses.any():
+        if n_crossing := int(crosses.sum()):
             yield Finding.of(
                 "possible-parts",
-                f"{description} may be the parts, and {format_count(int(crosses.sum()), 'sample')} "
+                f"{description} may be the parts, and {format_count(n_crossing, 'sample')} "
                 "in them belong with one in another",
                 samples.index[crosses],
                 f"If they are, say which is tested on: {option}\nIf there is no split: --part none",

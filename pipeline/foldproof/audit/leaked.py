@@ -23,7 +23,7 @@ _DERIVED_IDS = {FILE_ID: "same recording", ORIGINAL_ID: "same original"}
 def find_leaked(manifest: Manifest, fold: Fold) -> pd.DataFrame:
     """Return the `part`, the `cause` and one `mate` of each leaked sample, indexed by id.
 
-    A test sample is leaked through training or validation, and a validation sample through training.
+    Training and validation can leak a test sample, and training a validation sample.
     """
     samples = with_connected_sets(manifest)
     causes = dict(_CAUSES)

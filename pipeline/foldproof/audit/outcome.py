@@ -84,7 +84,7 @@ class Outcome:
         )
 
     def count_leaked(self) -> dict[str, Any]:
-        """Return `leaked` of findings.json: the scored part's leaked samples, by cause and class."""
+        """Return `leaked` of findings.json: the leaked samples, by cause and by class."""
         leaks = self.scored_leaks
         classes = self.manifest.by_id.class_name
         totals = classes[self.scored_ids].value_counts()

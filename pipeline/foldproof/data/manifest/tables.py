@@ -127,11 +127,16 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         """Write each table, and then manifest.json with the tables' hashes."""
+        # Without an empty column, a manifest that gained nothing keeps the hash that results name.
+        has_transforms = self.links.get("transform", pd.Series()).fillna("").ne("").any()
+        links = (
+            self.links if has_transforms else self.links.drop(columns="transform", errors="ignore")
+        )
         tables = {
             "samples": self.samples_table(),
             "domains": self.domains,
             "classes": self.classes,
-            "links": self.links,
+            "links": links,
             "areas": self.areas,
             "boxes": self.boxes,
         }
@@ -156,7 +161,6 @@ class Manifest:
                     f"{actual}. Make changes in data/curated/ instead, and run `dvc repro`."
                 )
         tables = {name.removesuffix(".csv"): _read_table(folder / name) for name in hashes}
-        # The links of 0.2.0 have no `transform`.
         tables["links"] = tables["links"].reindex(columns=LINK_COLUMNS, fill_value="")
         for mask in tables["samples"].get("mask", ()):
             # In a name that is already safe, `safe_path` only escapes the escapes again.

@@ -126,6 +126,10 @@ class Modality(ABC):
         """Say whether a file with some other suffix is of this modality, by its first bytes."""
         return False
 
+    def uniform_settings(self, paths: Sequence[Path]) -> dict[str, Any]:
+        """Return the dataset's settings, if any, that these files need to be read as one kind."""
+        return {}
+
     def plain_values(self, path: Path) -> np.ndarray | None:
         """Return one value for each pixel or voxel, if this modality can have masks."""
         return None

@@ -22,8 +22,8 @@ from foldproof.utils.settings import as_list, validate_section
 
 def describe_as_told(
     raw: RawFolder, inventory: Inventory, table: str | None, options: ReadOptions, curated: Path
-) -> tuple[Description, Yaml, Sequence[str]]:
-    """Return the description, the dataset's settings, and the sources that may be absent."""
+) -> Description:
+    """Describe the data by a recipe, by the `table` that is the data, or by a pattern."""
     recipe: Any
     if options.recipe:
         recipe = load_recipe(options.recipe)
@@ -40,7 +40,7 @@ def describe_as_told(
             source.setdefault("suffixes", sorted(inventory.further_suffixes))
     fields, columns = apply_options(dataset, raw, options, curated, optional)
     part_folders = choose_part_folders(raw, inventory.samples, options)
-    return Description(dataset["sources"], fields, columns, part_folders), dataset, optional
+    return Description(dataset, fields, columns, part_folders, optional_sources=optional)
 
 
 def apply_options(

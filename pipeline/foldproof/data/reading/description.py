@@ -10,6 +10,7 @@ from foldproof.data.layouts.roles import FIELD
 from foldproof.data.reading.annotations import MaskFamily
 from foldproof.data.reading.options import NONE, ReadOptions, field_template, resolve_field
 from foldproof.data.reading.part_fields import PartField
+from foldproof.data.recipes.overrides import apply_overrides
 from foldproof.utils.parts import Part
 from foldproof.utils.text import format_list
 
@@ -20,16 +21,23 @@ type Yaml = dict[str, Any]
 class Description:
     """The sources that describe some data, and what else was learnt on the way."""
 
-    sources: list[Yaml]
+    # Its entry of params.yaml.
+    dataset: Yaml
     # The value of every column and piece of the path, for the samples in any order.
     fields: pd.DataFrame = field(default_factory=pd.DataFrame)
     columns: Sequence[str] = ()
     part_folders: dict[str, Part] = field(default_factory=dict)
     # Folders that hold further folds of the same data, which are left out.
     other_folds: Sequence[str] = ()
-    # Masks are set aside in `sources`, since converting them may need the user's classes.
+    # Unless asked for, masks are set aside, since converting them may need the user's classes.
     masks: Sequence[MaskFamily] = ()
     box_pattern: str | None = None
+    # The names of a recipe's sources that a download may lack.
+    optional_sources: Sequence[str] = ()
+
+    @property
+    def sources(self) -> list[Yaml]:
+        return list(self.dataset["sources"])
 
     @property
     def own_split(self) -> str:
@@ -52,6 +60,14 @@ def taken_fields(
     names = [name for name in options.group if "+" not in name]
     taken = [resolve_field("--group", name, list(fields)) for name in names]
     return [*taken, part_field.name] if part_field else taken
+
+
+def new_dataset(sources: list[Yaml], options: ReadOptions, **others: Any) -> Yaml:
+    """Return a dataset's entry of params.yaml, with the changes of --set."""
+    # An id that two domains share is taken for one patient, which can only be the safer choice.
+    dataset = {"sources": sources, "group_scope": "global", **others}
+    apply_overrides(dataset, {}, options.overrides)
+    return dataset
 
 
 def role_settings(

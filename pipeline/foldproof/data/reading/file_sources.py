@@ -1,7 +1,6 @@
 """Describe a folder whose samples are files, as a source of params.yaml."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,9 +11,16 @@ from foldproof.data.layouts.path_fields import PathReader
 from foldproof.data.layouts.patterns import match_any
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import DEFAULT_MODALITY, get_modality
+from foldproof.data.modalities.base import Modality
 from foldproof.data.readers.ids import suffix_of
 from foldproof.data.reading.annotations import find_box_pattern, find_masks, guess_mask_classes
-from foldproof.data.reading.description import Description, Yaml, role_settings, taken_fields
+from foldproof.data.reading.description import (
+    Description,
+    Yaml,
+    new_dataset,
+    role_settings,
+    taken_fields,
+)
 from foldproof.data.reading.inventory import Inventory
 from foldproof.data.reading.labels import choose_domain, choose_label
 from foldproof.data.reading.options import ReadOptions
@@ -28,14 +34,20 @@ from foldproof.data.reading.part_folders import (
 )
 from foldproof.data.reading.side_tables import SideTable, find_keys, join_tables
 from foldproof.utils.parts import Part
+from foldproof.data.reading.annotations import MaskFamily
 
 
 def describe_files(
-    raw: RawFolder, inventory: Inventory, tables: Sequence[SideTable], options: ReadOptions
+    raw: RawFolder,
+    inventory: Inventory,
+    tables: Sequence[SideTable],
+    options: ReadOptions,
+    with_masks: bool = False,
 ) -> Description:
     """Work out the masks, parts, tables and classes of the files in `inventory`."""
-    modality = inventory.modality or DEFAULT_MODALITY
-    masks = find_masks(raw.root, inventory.samples, get_modality(modality))
+    modality_name = inventory.modality or DEFAULT_MODALITY
+    modality = get_modality(modality_name)
+    masks = find_masks(raw.root, inventory.samples, modality)
     mask_paths = {path for family in masks for path in family.paths}
     paths = [path for path in inventory.samples if path not in mask_paths]
     part_folders = choose_part_folders(raw, paths, options)
@@ -48,48 +60,64 @@ def describe_files(
     reader = PathReader(parts, plain_folders)
     path_fields = tabulate_paths(paths, reader)
     joined = JoinedColumns(paths, reader)
-    find_keys(tables, paths, joined.finder, options.path)
+    find_keys(tables, paths, options.path)
     join_tables(tables, joined, path_fields)
     columns = joined.cells.reset_index(drop=True)
-    fields = pd.concat([columns, path_fields.drop(columns=columns, errors="ignore")], axis=1)
+    path_fields = path_fields.drop(columns=columns, errors="ignore")
+    fields = pd.concat([columns, path_fields], axis=1)
 
     box_pattern = None
-    if modality == DEFAULT_MODALITY and not masks:
+    if modality_name == DEFAULT_MODALITY and not masks and not options.label:
         box_pattern = find_box_pattern(raw.root, len(paths), inventory.sidecars, inventory.tables)
     # A word in the names is weaker evidence of a part than a folder is.
-    candidates = fields if options.part or not part_folders else columns
-    part_field = find_part_field(candidates, options.part)
+    part_field = find_part_field(columns if part_folders else fields, options.part)
     taken = taken_fields(options, part_field, fields)
-    free_columns = columns.drop(columns=taken, errors="ignore")
-    free_paths = path_fields.drop(columns=taken, errors="ignore")
-    label = None
-    if not box_pattern:
-        label = choose_label(free_columns, free_paths, bool(masks))
-        if label in (None, "piece1"):
-            label = _listed_label(tables, free_columns) or label
+    free_columns, free_paths = (
+        t.drop(columns=taken, errors="ignore") for t in (columns, path_fields)
+    )
+    label = None if box_pattern else choose_label(free_columns, free_paths, bool(masks))
+    if label in (None, "piece1") and not box_pattern:
+        label = _listed_label(tables, free_columns) or label
+    domain = choose_domain(free_columns, free_paths, label)
 
+    left_out = [*other_folds, *options.ignore, *_lookalikes(inventory, modality)]
     source: Yaml = {
         "images": "**",
-        "input": None if modality == DEFAULT_MODALITY else modality,
+        "input": None if modality_name == DEFAULT_MODALITY else modality_name,
         "suffixes": sorted(inventory.further_suffixes),
-        "exclude": [*(family.pattern for family in masks), *other_folds, *options.ignore],
+        "exclude": [*(family.pattern for family in masks), *left_out],
         "parts": parts,
         "plain_folders": plain_folders,
         "tables": [_as_join(table) for table in tables if table.fields],
     }
-    # Files that share a suffix with samples, but are none.
-    others = [*inventory.tables, *inventory.notes, *inventory.unread, *inventory.sidecars]
-    suffixes = (*get_modality(modality).suffixes, *inventory.further_suffixes)
-    source["exclude"] += [
-        path for path in others if modality == "file" or suffix_of(path) in suffixes
-    ]
-    source = {key: value for key, value in source.items() if value}
-    source |= role_settings(
-        options, fields, part_field, label, choose_domain(free_columns, free_paths, label)
-    )
+    others = modality.uniform_settings([raw.root / path for path in paths])
+    roles = role_settings(options, fields, part_field, label, domain)
+    if with_masks and masks and not options.label:
+        source |= _mask_settings(masks, left_out)
+        others["classes"] = guess_mask_classes(raw.root, masks[0], modality)
+        del roles["class"]
+    source = {key: value for key, value in source.items() if value} | roles
+    dataset = new_dataset([source], options, **others)
     return Description(
-        [source], fields, list(columns), part_folders, other_folds, masks, box_pattern
+        dataset, fields, list(columns), part_folders, other_folds, masks, box_pattern
     )
+
+
+def _lookalikes(inventory: Inventory, modality: Modality) -> list[str]:
+    """Return the other files that a source would take for samples, by their suffix."""
+    others = [*inventory.tables, *inventory.notes, *inventory.unread, *inventory.sidecars]
+    suffixes = {*modality.suffixes, *inventory.further_suffixes}
+    return [path for path in others if modality.takes_any_suffix or suffix_of(path) in suffixes]
+
+
+def _mask_settings(masks: Sequence[MaskFamily], left_out: list[str]) -> Yaml:
+    """Return the keys that make the first family the annotation, and leave out the others."""
+    first, *others = masks
+    exclude = []
+    for family in others:
+        # A wider family that holds the first is named by its own files.
+        exclude += family.paths if match_any([family.pattern], first.paths) else [family.pattern]
+    return {"masks": first.pattern, "pair_by": "name", "exclude": [*exclude, *left_out]}
 
 
 def choose_part_folders(
@@ -121,21 +149,3 @@ def _listed_label(tables: Sequence[SideTable], columns: pd.DataFrame) -> str | N
 def _as_join(table: SideTable) -> Yaml:
     join = {"table": table.name, "column": table.keys[0]}
     return join if table.matches == BY_PATH else join | {"matches": table.matches}
-
-
-def attach_masks(dataset: Yaml, description: Description, root: Path, inventory: Inventory) -> None:
-    """Make the first family of masks the annotation of the described source, in place of classes."""
-    [source] = dataset["sources"]
-    family = description.masks[0]
-    source["exclude"].remove(family.pattern)
-    # A wider family that holds these masks is named by its own files.
-    for other in description.masks[1:]:
-        if match_any([other.pattern], family.paths):
-            source["exclude"].remove(other.pattern)
-            source["exclude"] += other.paths
-    if not source["exclude"]:
-        del source["exclude"]
-    del source["class"]
-    source |= {"masks": family.pattern, "pair_by": "name"}
-    modality = get_modality(inventory.modality or DEFAULT_MODALITY)
-    dataset["classes"] = guess_mask_classes(root, family, modality)

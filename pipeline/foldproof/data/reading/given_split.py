@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -133,7 +133,7 @@ class SplitReader:
         return split
 
     def read_folders(self, source: SplitSource) -> GivenSplit:
-        """Read a split in which each sample is in the part of the innermost folder that holds it."""
+        """Read a split in which the innermost folder of a part decides for each sample."""
         part_by_folder = {
             os.path.relpath(folder, self._root): part
             for part, folders in source.locations.items()
@@ -159,7 +159,7 @@ class SplitReader:
         ]
 
     def rows_of_part(self, table: SideTable, part: Part) -> pd.DataFrame:
-        """Return the table's rows that belong to `part`, or all of them if none says that it does."""
+        """Return the rows that belong to `part`, or all of them if none says that it does."""
         cells = table.cells
         option = self._part_option
         is_here = option and option.partition("=")[0].casefold() in map(str.casefold, cells)
@@ -195,25 +195,3 @@ class SplitReader:
             split.parts[part] += ids
         else:
             (split.ambiguous if is_ambiguous else split.missing).append(name)
-
-
-def combine(
-    reader: SplitReader, sources: Sequence[SplitSource], by_path: Sequence[GivenSplit]
-) -> GivenSplit:
-    """Read the first statement of a split, and fill it in with those that do not contradict it.
-
-    `by_path` are the splits that the samples' own paths and rows give.
-    """
-    split = GivenSplit()
-    statements = [(source, reader.read(source)) for source in sources]
-    statements += [(SplitSource(given.description, given.locations), given) for given in by_path]
-    for position, (source, other) in enumerate(statements):
-        disagreements = split.disagreements(other)
-        is_contradicted = frozenset(("train", "test")) in disagreements
-        # Lists often divide a folder train/ or test/ further, which is no other split.
-        is_other_list = disagreements and position < len(sources)
-        if is_contradicted or is_other_list:
-            split.rivals.append((source, is_contradicted))
-        if not is_contradicted:
-            split.fill_in(other)
-    return split

@@ -37,13 +37,18 @@ def choose_label(
         # Of diagnosis and diagnosis_code, the one in words makes the better names.
         return (usual or sorted(named, key=lambda name: (name == "y", profiles[name].is_code)))[0]
     folders = [] if paths is None else list(_class_folders(paths, has_annotations))
-    if folders or has_annotations:
-        return next(iter(folders), None)
     kinds = [name for name, field in profiles.items() if _holds_kinds(name, field)]
+    if has_annotations or (folders and not (kinds and _are_many_codes(paths, folders[0]))):
+        return next(iter(folders), None)
     if kinds:
         # Tables more often end with their target than begin with it.
         return kinds[-1]
     return None if paths is None else next(_class_words(paths), None)
+
+
+def _are_many_codes(paths: pd.DataFrame, name: str) -> bool:
+    field = FieldProfile(paths[name])
+    return field.is_code and field.n_sets >= MANY_SETS
 
 
 def _may_be_class(field: FieldProfile) -> bool:
@@ -87,7 +92,7 @@ def _may_be_ids(field: FieldProfile, outer: Collection[FieldProfile]) -> bool:
     """Say whether a level of many folders could as well be patients as classes."""
     if any(field.determines(other) or field.typical_size < 5 * other.n_sets for other in outer):
         return field.is_code or any(map(field.determines, outer))
-    if not field.is_code or all(map(suggests_label, field.distinct[:5])):
+    if not field.is_code or all(len(name) > 4 and suggests_label(name) for name in field.distinct[:5]):
         return False
     counts_from_zero = field.integers is not None and field.integers.min() == 0
     return field.typical_size < (_MIN_CLASS_SIZE if counts_from_zero else _FULL_FOLDER)

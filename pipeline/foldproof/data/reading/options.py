@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from foldproof.data.layouts import SOURCE_KEYS
 from foldproof.data.readers.tables import column_key
+from foldproof.data.recipes.overrides import apply_overrides, first_key
 from foldproof.utils.errors import InputError
 from foldproof.utils.parts import Part
 from foldproof.utils.text import suggest_name
 
 # As the value of --label or --part, this says that the data has none.
 NONE = "none"
+_LAYOUT_KEYS = {"images", "files", "masks", "boxes", "table", "layout", "sources", "lists"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,19 @@ class ReadOptions:
     def corrects_fields(self) -> bool:
         """Whether any option gives a field its role, or leaves files out."""
         return any((self.group, self.not_group, self.path, self.label, self.part, self.ignore))
+
+    @property
+    def names_layout(self) -> bool:
+        """Whether a recipe, a pattern or --set says which files are the samples."""
+        keys = set(map(first_key, self.overrides))
+        return bool(self.recipe or self.images or keys & _LAYOUT_KEYS)
+
+    def source_overrides(self) -> dict[str, Any]:
+        """Return the keys that --set gives the first source."""
+        source: dict[str, Any] = {}
+        own = [text for text in self.overrides if first_key(text) in SOURCE_KEYS]
+        apply_overrides({"sources": [source]}, {}, own)
+        return source
 
     def as_arguments(self) -> list[str]:
         """Return the options as a command line has them."""

@@ -37,7 +37,7 @@ def ignore_option(paths: list[str]) -> str:
 
 
 def _unread_tables(reading: Reading) -> Iterator[Question]:
-    for name, error in reading.unread_tables.items():
+    for name, error in reading.files.unread_tables.items():
         yield Question(
             "unread-file",
             f"{name} may hold ids or a split, and cannot be read: {error.removesuffix('.')}",
@@ -155,15 +155,12 @@ def _rival_splits(reading: Reading) -> Iterator[Question]:
     split = reading.split
     rivals = [source for source, contradicts in split.rivals if contradicts]
     if rivals:
-        own = SplitSource(split.description, split.locations)
-        answers = (
-            f"For {source.description}: {_part_options(source)}" for source in (own, *rivals[:2])
-        )
+        sources = (SplitSource(split.description, split.locations), *rivals[:2])
+        others = format_list((source.description for source in rivals), 2, "; ")
         yield Question(
             "rival-splits",
-            f"the data states several splits, of which one was checked: {split.description}, but "
-            f"also {format_list((source.description for source in rivals), 2, '; ')}",
-            "\n".join(answers),
+            f"the split in {split.description} was checked, but {others} states another",
+            "\n".join(f"For {source.description}: {_part_options(source)}" for source in sources),
         )
 
 

@@ -117,9 +117,9 @@ def _of_other_files(reading: Reading) -> Iterator[Role]:
             "matched by no source",
         ),
         ("ignored", [path for path in inventory.tables if path not in used], "naming no sample"),
-        ("ignored", inventory.notes, "of text"),
+        ("ignored", inventory.notes, "of notes or figures"),
         ("ignored", [path for path in inventory.unread if path not in used], "that cannot be read"),
-        ("ignored", list(reading.ignored), "named by --ignore"),
+        ("ignored", list(reading.files.ignored), "named by --ignore"),
         ("ignored", reading.raw.system_files, "hidden, or left by the system"),
     ]
     for role, paths, reason in kinds:

@@ -74,11 +74,10 @@ def _read(path: Path) -> AnyTable:
     return read_any_table(path)
 
 
-def find_keys(
-    tables: Collection[SideTable], paths: Collection[str], finder: IdFinder, option: str | None
-) -> None:
+def find_keys(tables: Collection[SideTable], paths: Collection[str], option: str | None) -> None:
     """Give each table the columns that name the files at `paths`. `option` is that of --path."""
     stems = {_bare_name(path) for path in paths} if tables else set()
+    finder = IdFinder((path, path) for path in paths)
     for table in tables:
         if option and column_key(option) in table.cells:
             table.keys = [column_key(option)]

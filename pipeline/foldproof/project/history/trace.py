@@ -12,7 +12,7 @@ from foldproof.project.paths import BASELINE, Project, metrics_file
 from foldproof.splits.protocols.freeze import list_hashes, read_lists, verified_split
 from foldproof.utils.errors import CheckError, FoldproofError
 from foldproof.utils.files import read_json
-from foldproof.utils.hashing import hash_file, hash_folder, hash_path, hash_value
+from foldproof.utils.hashing import hash_bytes, hash_file, hash_folder, hash_path, hash_value
 from foldproof.utils.text import format_count
 
 _ABSENT = "not on this machine (`dvc pull` or `dvc repro` brings it), so not verified"
@@ -160,7 +160,8 @@ class ProvenanceChain:
         path = project.split(benchmark.name, split.version)
         _require_hash(path, self._provenance["split"]["fingerprint"], split.fingerprint)
         findings = project.findings(benchmark.name)
-        _require_hash(findings, self._provenance["findings"], hash_file(findings))
+        if self._provenance["findings"] != _hash_without_verdict(findings):
+            _require_hash(findings, self._provenance["findings"], hash_file(findings))
         leaks = ", ".join(benchmark.require_passed_check()) or "none"
         yield f"{path}  {split.fingerprint}  {protocol.protocol}, allowed leaks: {leaks}"
         for fold in split.folds:
@@ -197,6 +198,12 @@ class ProvenanceChain:
         files = verify_inputs(self._project, self._dataset, self._benchmark.manifest)
         sha = hash_value([file.sha for file in files])
         yield f"{folder}  {sha}  {format_count(len(files), 'file')}"
+
+
+def _hash_without_verdict(findings: Path) -> str:
+    """Hash findings.json as 0.2.0 wrote it, whose results name that hash."""
+    lines = findings.read_bytes().splitlines(keepends=True)
+    return hash_bytes(b"".join(line for line in lines if not line.startswith(b'  "verdict": ')))
 
 
 def _require_hash(path: Path, expected: str, actual: str) -> None:

@@ -1,6 +1,7 @@
 """The modality of time series and speech, which are brought to one rate and may be windowed."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ lazy from scipy.signal import resample_poly
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.signal import MAX_VALUES, Recording
 from foldproof.data.modalities.signal.preview import draw_signal
-from foldproof.data.modalities.signal.recordings import read_recording
+from foldproof.data.modalities.signal.recordings import read_recording, read_sound_format
 from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import ARRAY_SUFFIXES, SOUND_SUFFIXES
@@ -70,6 +71,17 @@ class SignalModality(Modality):
         if not windows:
             raise UnreadableError("shorter than one window")
         return windows
+
+    def uniform_settings(self, paths: Sequence[Path]) -> dict[str, Any]:
+        """Resample sounds of several rates to the most usual one, and mix unlike channels."""
+        formats = [found for path in paths if (found := read_sound_format(path))]
+        rates = Counter(rate for rate, _ in formats)
+        signal: dict[str, Any] = {}
+        if len(rates) > 1:
+            signal["rate"] = max(sorted(rates), key=rates.__getitem__)
+        if len({n_channels for _, n_channels in formats}) > 1:
+            signal["channels"] = "mono"
+        return {"signal": signal} if signal else {}
 
     def require_consistent(self, samples: pd.DataFrame) -> None:
         _require_one_value(

@@ -36,6 +36,15 @@ def read_recording(
     return read_recording_table(path, wanted_channels, rate)
 
 
+def read_sound_format(path: Path) -> tuple[int, int] | None:
+    """Return a sound's rate and its number of channels, or None if it is no readable sound."""
+    try:
+        info = soundfile.info(path)
+    except soundfile.SoundFileError:
+        return None
+    return info.samplerate, info.channels
+
+
 def _read_sound(data: bytes) -> Recording:
     try:
         with soundfile.SoundFile(io.BytesIO(data)) as sound:
