@@ -10,6 +10,7 @@ import pytest
 from layouts import LEAKS, draw_dataset
 from PIL import Image, ImageDraw
 
+from foldproof.cli import main as cli
 from foldproof.utils.csv_files import read_csv
 from helpers import draw, grid, picture, save, write
 
@@ -41,7 +42,11 @@ def two_tables(work, cells, leak=True):
     for number in range(48):
         person = number // 3
         is_tested = number % 3 == 0 if leak else person >= 12
-        row = {"file": f"{number * 37 % 48}.png", "class": "ab"[person % 2], **cells(person, number)}
+        row = {
+            "file": f"{number * 37 % 48}.png",
+            "class": "ab"[person % 2],
+            **cells(person, number),
+        }
         rows.append(row | {"part": "test" if is_tested else "train"})
     table = pd.DataFrame(rows)
     draw(work.root / "data/images", *table.file)
@@ -53,10 +58,9 @@ def two_tables(work, cells, leak=True):
 def test_drawn_layouts_are_clear_exactly_when_nothing_is_planted(work, seed):
     for leak in (None, LEAKS[seed % 4 == 0]):
         description = draw_dataset(work.root / f"data-{leak}", seed, leak)
-        work.capsys.readouterr()
-        status = work.status("audit", f"data-{leak}", *QUICK)
-        assert (status == 0) == (leak is None), description
-        assert work.json("foldproof-audit/findings.json")["verdict"] != "no-split", description
+        cli.run(["audit", f"data-{leak}", *QUICK])
+        verdict = work.json("foldproof-audit/findings.json")["verdict"]
+        assert verdict in (("leaks", "undecided") if leak else ("clear",)), description
 
 
 @pytest.mark.parametrize("column", ["MRN", "lesion_id", "Case No", "SubjectName"])
@@ -126,7 +130,9 @@ def test_an_id_in_the_path_is_never_clear(work, path, verdict):
     for person in range(12):
         for view, side in enumerate(("left", "right", "front")):
             part = "test" if person >= 9 or (person, view) == (0, 0) else "train"
-            own = path.format(part=part, label="ab"[person % 2], person=person, view=view, side=side)
+            own = path.format(
+                part=part, label="ab"[person % 2], person=person, view=view, side=side
+            )
             draw(work.root / "data", f"{own}.png")
     audit(work, verdict)
 
@@ -208,10 +214,15 @@ def test_two_splits_that_contradict_each_other_need_a_choice(work):
 
 
 def test_yolos_yaml_gives_the_parts_wherever_it_was_written(work):
-    draw(work.root / "data/images", *(f"{month}/{n}.png" for month in ("may", "june") for n in range(4)))
+    draw(
+        work.root / "data/images",
+        *(f"{month}/{n}.png" for month in ("may", "june") for n in range(4)),
+    )
     write(work.root / "data/own.yaml", "path: /home/me/set\ntrain: images/may\nval: images/june\n")
     assert audit(work, "clear")[0]["leaked"]["part"] == "val"
-    write(work.root / "data/own.yaml", "train: [../images/may, ../images/june]\nval: ../images/june")
+    write(
+        work.root / "data/own.yaml", "train: [../images/may, ../images/june]\nval: ../images/june"
+    )
     assert audit(work, "leaks")[0]["leaked"]["by_cause"] == {"the same sample": 4}
 
 
@@ -266,6 +277,10 @@ def test_predictions_are_priced_in_the_terminal_the_page_and_the_findings(work):
     table = pd.read_csv(work.root / "data/test.csv")
     table.assign(guess=[*table["class"][:8], *"aaaaaaaa"]).to_csv("out.csv", index=False)
     findings, output = audit(work, "leaks", "--predictions", "out.csv")
-    assert [findings["scores"][name]["value"] for name in ("all", "leaked", "clean")] == [0.75, 1, 0.5]
+    assert [findings["scores"][name]["value"] for name in ("all", "leaked", "clean")] == [
+        0.75,
+        1,
+        0.5,
+    ]
     assert findings["inflation"]["value"] == 0.25 and "+0.2500" in output
     assert "+0.2500" in (work.root / "foldproof-audit/report.html").read_text()

@@ -13,7 +13,9 @@ QUICK = ("--set", "baseline.model=none", "links.near=false", "links.sequences=fa
 
 
 def add(work, *options, status=0):
-    return work.command("add", "own", "--from", "download", "--freeze", *options, *QUICK, status=status)
+    return work.command(
+        "add", "own", "--from", "download", "--freeze", *options, *QUICK, status=status
+    )
 
 
 def fold_of(work):
@@ -27,7 +29,9 @@ def dataset_of(work):
 
 def draw_people(work, column, **others):
     """A table of four pictures each of 15 people."""
-    table = pd.DataFrame({"path": [f"{n * 7 % 60}.png" for n in range(60)], "label": [n // 4 % 2 for n in range(60)]})
+    table = pd.DataFrame(
+        {"path": [f"{n * 7 % 60}.png" for n in range(60)], "label": [n // 4 % 2 for n in range(60)]}
+    )
     table = table.assign(**{column: [f"K{n // 4}" for n in range(60)]}, **others)
     draw(work.root / "download", *table.path)
     table.to_csv(work.root / "download/labels.csv", index=False)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from foldproof.data.layouts.roles import FILE_ID, ID_PREFIX, ORIGINAL_ID
+from foldproof.data.layouts.roles import FILE_ID, ID_PREFIX, id_column
 from foldproof.data.manifest.groups import id_columns
 from foldproof.data.manifest.tables import Manifest
 from foldproof.splits.checks.tables import with_connected_sets
@@ -17,20 +17,19 @@ _CAUSES = {
     "view_set": "another view",
     "run": "same run of frames",
 }
-_DERIVED_IDS = {FILE_ID: "same recording", ORIGINAL_ID: "same original"}
 
 
-def find_leaked(manifest: Manifest, fold: Fold) -> pd.DataFrame:
+def find_leaked(manifest: Manifest, fold: Fold, id_name: str = "group") -> pd.DataFrame:
     """Return the `part`, the `cause` and one `mate` of each leaked sample, indexed by id.
 
-    Training and validation can leak a test sample, and training a validation sample.
+    Training and validation can leak a test sample, and training a validation sample. `id_name` is
+    what the ids are called if there is only one kind.
     """
     samples = with_connected_sets(manifest)
     causes = dict(_CAUSES)
     for column in id_columns(samples):
-        kind = column.removeprefix(ID_PREFIX).removesuffix("#")
-        causes[column] = _DERIVED_IDS.get(column, f"same {kind}")
-    causes |= {"declared_group": "same group", "group": "a chain of links"}
+        causes[column] = _describe_id(column)
+    causes |= {"declared_group": _describe_id(id_column(id_name)), "group": "a chain of links"}
 
     tables = []
     for part, ids, seen_ids in (
@@ -50,3 +49,8 @@ def find_leaked(manifest: Manifest, fold: Fold) -> pd.DataFrame:
             tables.append(pd.DataFrame({"part": part, "cause": cause, "mate": mates}, dtype=object))
             remaining = remaining.drop(index=mates.index)
     return pd.concat(tables)
+
+
+def _describe_id(column: str) -> str:
+    kind = "recording" if column == FILE_ID else column.removeprefix(ID_PREFIX).removesuffix("#")
+    return f"same {kind}"

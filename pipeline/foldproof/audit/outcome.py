@@ -80,7 +80,7 @@ class Outcome:
         return table.assign(
             split=[";".join(part for part in PARTS if part in parts.get(id_, ())) for id_ in ids],
             class_name=ids.map(by_id.class_name),
-            leak=ids.map(reasons).fillna(""),
+            leak=reasons.reindex(ids, fill_value="").to_numpy(),
         )
 
     def count_leaked(self) -> dict[str, Any]:

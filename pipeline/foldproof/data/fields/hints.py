@@ -34,12 +34,13 @@ _THINGS = _words(
     "accession admission encounter visit session slide wsi specimen video vid clip movie "
     "sequence seq scene track tracklet recording device"
 )
+_FEW_BUT_IDS = _words("group subject sub person user author writer signer actor driver video")
 _ATTRIBUTES = _words(
     "age sex gender race ethnicity weight height width depth length size area volume bmi count "
     "score grade stage level rating price view side laterality position orientation modality type "
     "category class label diagnosis finding findings site center centre hospital clinic scanner "
     "vendor manufacturer camera cam domain country state city region language format license "
-    "licence slice frame channel fold x y z w h xmin ymin xmax ymax alter edad idade âge età 年龄"
+    "licence blood batch slice frame channel fold x y z w h xmin ymin xmax ymax alter edad idade âge età 年龄"
 )
 _TIMES = _words("date time timestamp year month week day hour minute datum fecha")
 _ID_WORDS = _words("id ids uid uuid guid identifier key no nr num number code name instance")
@@ -48,6 +49,8 @@ _LABELS = _words(
     "class classes label labels category target diagnosis dx y species outcome sentiment finding "
     "klasse clase classe etiqueta categoria kategorie diagnose diagnostico 标签 类别"
 )
+_VIEWS = _words("left right l r od os cc mlo ap pa lat lateral front frontal back top side rgb ir")
+_GRADES = _words("grade stage level rating type")
 _PART_COLUMNS = _words("split set subset partition part fold kfold usage phase dataset")
 
 _PART_WORDS: dict[str, Part] = {
@@ -93,7 +96,7 @@ def hint_of(name: str) -> Hint:
         return Hint.PERSON
     if head in _TIMES:
         return Hint.TIME
-    if head in _ATTRIBUTES:
+    if head in _ATTRIBUTES or (head == "group" and _ATTRIBUTES.intersection(words_of(name))):
         return Hint.ATTRIBUTE
     is_sample_id = head in ("", "image", "img", "sample", "file", "row", "photo")
     return Hint.THING if head in _THINGS or (says_id and not is_sample_id) else Hint.NONE
@@ -119,7 +122,16 @@ def suggests_label(name: str) -> bool:
 
 def suggests_grade(name: str) -> bool:
     """Say whether a column is named like a property that is often what a model predicts."""
-    return _head_word(name)[0] in _words("grade stage level rating type")
+    return _head_word(name)[0] in _GRADES
+
+
+def suggests_people(name: str) -> bool:
+    """Say whether even two or three values of a field with this name may be people or videos."""
+    return _head_word(name)[0] in _PEOPLE | _FEW_BUT_IDS
+
+
+def suggests_view(name: str) -> bool:
+    return not _VIEWS.isdisjoint(words_of(name))
 
 
 def suggests_domain(name: str) -> bool:

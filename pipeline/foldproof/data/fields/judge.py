@@ -15,7 +15,7 @@ type RoleName = Literal[
 
 # Fewer sets than this are kinds of sample, such as sites or views, unless more speaks for an id.
 MANY_SETS = 8
-_FEW_SETS = 4
+FEW_SETS = 4
 # Words name kinds more often than codes do, so their sets must be smaller or more.
 _SMALL_SET = 10
 _VERY_MANY_SETS = 25
@@ -27,6 +27,9 @@ class Judgement(NamedTuple):
 
     role: RoleName
     reason: str
+
+
+KIND = Judgement("attribute", "a kind or a count")
 
 
 class Context(NamedTuple):
@@ -69,7 +72,7 @@ def judge_field(field: FieldProfile, hint: Hint, context: Context) -> Judgement:
         return Judgement("ignored", "a counter that restarts")
     if reason := _evidence_of_id(_one_sample_per_group(field, context.groups), context):
         return Judgement("unknown", reason)
-    return Judgement("attribute", "a kind or a count")
+    return KIND
 
 
 def _judge_named_thing(field: FieldProfile, context: Context) -> Judgement:
@@ -108,7 +111,7 @@ def _one_sample_per_group(field: FieldProfile, groups: Sequence[FieldProfile]) -
 
 def _evidence_of_id(field: FieldProfile, context: Context) -> str:
     """Return what makes a field look like an id, or ""."""
-    if field.n_sets < _FEW_SETS:
+    if field.n_sets < FEW_SETS:
         return ""
     # Titles and notes repeat now and then by chance. Codes of one form do not.
     if field.repeated_share < _RARELY and not (field.is_code and field.is_uniform):

@@ -26,7 +26,7 @@ def look_like_ids(field: FieldProfile) -> str:
 def _enumerate(numbers: np.ndarray, field: FieldProfile) -> bool:
     """Say whether the numbers count things off. Counts of things thin out as they rise."""
     low, high = int(numbers.min()), int(numbers.max())
-    starts_a_series = low >= 0 and (low % 100 <= 1 or low >= 1000)
+    starts_a_series = low >= 0 and (low == 0 or low % 100 == 1 or low >= 1000)
     is_dense = len(numbers) >= 0.7 * (high - low + 1)
     quarters = np.histogram(numbers, 4, weights=field.sizes)[0] / field.n_samples
     is_even = quarters.min() > 0.12

@@ -11,17 +11,18 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from foldproof.data.fields.hints import Hint, hint_of, part_named
-from foldproof.data.fields.judge import MANY_SETS, Context, Judgement, judge_field
+from foldproof.data.fields.hints import Hint, hint_of, part_named, suggests_view
+from foldproof.data.fields.judge import FEW_SETS, KIND, MANY_SETS, Context, Judgement, judge_field
 from foldproof.data.fields.numbers import are_counted_off
 from foldproof.data.fields.profile import FieldProfile, form_of
 from foldproof.data.layouts.path_fields import ORIGINAL, STEM, PathReader, name_fields, pieces_of
 from foldproof.data.names import name_key, natural_key
 
-_LAST_NUMBER = re.compile(r"(?<![^\W_])[^\W\d_]*(\d{1,18})\W*$")
+_LAST_NUMBER = re.compile(r"(?<![^\W_])[^\W\d_]*(\d{1,18})(?:\W*|[\W_]\D*)$")
 # A word must occur in this share of the paths for the number after it to be a field.
 _MIN_SHARE = 0.02
 _MIN_SAMPLES = 4
+_DAYS = 31
 # A form of name is a system if this share of the files have it. Any run of words counts as one.
 _USUAL_FORM = 0.05
 _WORDS = re.compile(r"a(?:[-_ ]a)+")
@@ -67,7 +68,8 @@ def _reading_order(name: str) -> tuple[int, int, str]:
 class NameJudge:
     """Judges the fields of the paths, each with an eye on its place in the path."""
 
-    def __init__(self, fields: pd.DataFrame, labels: pd.Series) -> None:
+    def __init__(self, fields: pd.DataFrame, labels: pd.Series, folders: pd.Series) -> None:
+        self._folders = FieldProfile(folders)
         self._fields = fields
         self._class_keys = {name_key(label) for label in labels.unique()}
         self._labels = labels
@@ -97,17 +99,45 @@ class NameJudge:
         if name == STEM:
             return self._judge_whole_names(context)
         is_folder = name.startswith("folder") or self._is_from_a_folder(name, field)
+        if is_folder and self._is_day_or_month(name, field):
+            return Judgement("time", "part of a date")
         if not is_folder and hint is not Hint.PERSON:
+            if self._counts_within_classes(field, context):
+                return Judgement("ignored", "a counter that restarts")
             continues = self._is_followed(field)
             if not continues.any():
-                return Judgement("ignored", "numbers the samples")
+                return self._judge_last_piece(field, context)
             if hint is Hint.NONE:
                 field = field.restricted_to(continues & self._is_systematic)
         if not field.repeats and hint is not Hint.PERSON:
             return Judgement("ignored", "different for every sample")
-        if hint is Hint.NONE and self._depends_on_earlier_piece(name, field):
+        is_later = hint is Hint.NONE and self._depends_on_earlier_piece(name, field)
+        if is_later and not field.agrees_on(context.label):
             return Judgement("ignored", "means something only with what precedes it")
-        return judge_field(field, hint, context._replace(origin=None))
+        judgement = judge_field(field, hint, context._replace(origin=None))
+        are_few_codes = hint is Hint.NONE and field.is_code and field.n_sets >= FEW_SETS
+        is_kind = judgement == KIND and field.integers is None and field.repeated_share > 0.5
+        if are_few_codes and is_kind and context.label.n_sets < 2:
+            return Judgement("unknown", "a few codes repeat, with no classes to test them on")
+        return judgement
+
+    def _is_day_or_month(self, name: str, field: FieldProfile) -> bool:
+        """Say whether a level of small numbers lies just inside one of years, as in 2021/03/04."""
+        level = re.fullmatch(r"folder(\d+)", name)
+        if not level or field.integers is None or field.integers.max() > _DAYS:
+            return False
+        outer = (self._fields.get(f"folder{int(level[1]) + step}") for step in (1, 2))
+        return any(values is not None and FieldProfile(values).is_time for values in outer)
+
+    def _counts_within_classes(self, field: FieldProfile, context: Context) -> bool:
+        """Say whether a number begins anew in every folder, and so recurs in every class."""
+        return (
+            context.label.n_sets > 1
+            and field.restarts_in(self._folders)
+            and field.is_unique_within(self._folders)
+            and field.restarts_in(context.label)
+            and not field.agrees_on(context.label)
+        )
 
     def _is_from_a_folder(self, name: str, field: FieldProfile) -> bool:
         if not name.endswith("#") or name == "first#":
@@ -128,7 +158,7 @@ class NameJudge:
         """Mark the samples whose value stands before the end of some sample's name."""
         is_inner = np.array(
             [
-                bool(value) and not _ends_with(core, value)
+                bool(value) and not _ends_with(core, value) and not value.startswith(f"{core}_")
                 for core, value in zip(self._cores, field.values.tolist(), strict=True)
             ]
         )
@@ -141,8 +171,9 @@ class NameJudge:
             return False
         for earlier in self._starts_before(field):
             start = FieldProfile(self._fields[earlier].where(field.is_present, ""))
-            if start.is_time or (start.n_sets >= MANY_SETS and not start.is_same_as(field)):
-                # A piece that fixes the start names something by itself, but no more than both do.
+            if start.is_time or (
+                start.n_sets >= MANY_SETS and start.repeats and not start.is_same_as(field)
+            ):
                 return not self._is_shared_across_classes(start, field)
         return False
 
@@ -159,6 +190,16 @@ class NameJudge:
                 if _ends_with(row[name], value) or value in pieces_of(row[name])[-1]:
                     return
                 yield name
+
+    def _judge_last_piece(self, field: FieldProfile, context: Context) -> Judgement:
+        """Judge a final number, which is a counter unless it ties views together, as in left_12."""
+        names = FieldProfile(pd.Series(self._cores, dtype=object)).restricted_to(field.is_present)
+        is_shared = field.is_code and MANY_SETS <= field.n_sets < 0.75 * names.n_sets
+        if is_shared and not any(map(field.determines, context.groups)):
+            are_views = all(map(suggests_view, names.distinct[:: names.n_sets // 50 + 1]))
+            if are_views or field.agrees_on(context.label):
+                return Judgement("unknown", "differently named files end in the same number")
+        return Judgement("ignored", "numbers the samples")
 
     def _judge_whole_names(self, context: Context) -> Judgement:
         """Judge files of one name in several folders: by a counter, by chance, or of one thing."""

@@ -19,10 +19,15 @@ _UNIT = r"%|[cmµu]?m|[km]?g|m?l|m?s|k?hz|px|dpi|y|yrs?|years?|months?|days?|deg
 _MEASUREMENT = re.compile(rf"[$€£]?{_NUMBER}\s*(?:{_UNIT}|\+)?|{_NUMBER}\s*[x×]\s*{_NUMBER}", re.I)
 _RANGE = re.compile(r"[\[(]?(\d+)\s*(?:-|–|to)\s*(\d+)[\])]?")
 _TIME = re.compile(
-    rf"(?:.*\D)?{DATE}\D*(?:\d\d?:\d\d.*)?|(?:19|20)\d\d(?:[-_./][01]\d)?|\d\d?:\d\d.*"
+    rf"(?:.*\D)?{DATE}\D*(?:\d\d?:\d\d.*)?|(?:19\d|20[0-2])\d(?:[-_./][01]?\d)?|\d\d?:\d\d.*"
     r"|\d\d?[-./]\d\d?[-./](?:\d\d){1,2}(?:\s.*)?|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}",
     re.IGNORECASE,
 )
+_MONTH, _DAY, _YEAR = r"(?P<month>0[1-9]|1[0-2])", r"(?:[0-2]\d|3[01])", r"(?P<year>(?:20)?\d\d)"
+_SHORT_DATES = [
+    re.compile(rf"(?<!\d){'[-_.]?'.join(order)}$")
+    for order in ((_YEAR, _MONTH, _DAY), (_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR))
+]
 _DIGIT = re.compile(r"\d")
 _DIGITS, _LETTERS = re.compile(r"\d+"), re.compile(r"[^\W\d_]+")
 _BLANKS = ("", "nan", "NaN", "null", "NULL", "None", "N/A", "n/a", "?")
@@ -98,7 +103,17 @@ class FieldProfile:
     @cached_property
     def is_time(self) -> bool:
         # Ids from 1990 to 2005 are possible, but then some of the others are no years.
-        return self._mostly(_TIME.fullmatch, share=0.98)
+        return self._mostly(_TIME.fullmatch, share=0.98) or self._are_short_dates()
+
+    def _are_short_dates(self) -> bool:
+        """Say whether all values end in digits such as 210304, in several months of a few years."""
+        for pattern in _SHORT_DATES:
+            matches = [pattern.search(value) for value in self._probe]
+            dates = [match for match in matches if match]
+            years, months = ({date[name] for date in dates} for name in ("year", "month"))
+            if len(dates) == len(matches) and len(months) > 2 and len(years) < len(months):
+                return True
+        return False
 
     @cached_property
     def is_measurement(self) -> bool:

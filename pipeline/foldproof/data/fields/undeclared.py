@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from foldproof.data.fields.hints import Hint, hint_of
-from foldproof.data.fields.judge import MANY_SETS, Context, RoleName, judge_field
+from foldproof.data.fields.hints import Hint, hint_of, suggests_people
+from foldproof.data.fields.judge import FEW_SETS, MANY_SETS, Context, RoleName, judge_field
 from foldproof.data.fields.paths import NameJudge
 from foldproof.data.fields.profile import FieldProfile
 from foldproof.data.layouts.path_fields import ORIGINAL
@@ -51,7 +51,7 @@ def judge_fields(
     Of fields that form the same sets, only the first can be an id.
     """
     label = FieldProfile(known.labels)
-    name_judge = None if paths is None else NameJudge(paths, known.labels)
+    name_judge = None if paths is None else NameJudge(paths, known.labels, known.origins)
     tables = [columns] if paths is None else [columns, paths.drop(columns=columns, errors="ignore")]
     profiles = {name: FieldProfile(values) for table in tables for name, values in table.items()}
     hints = {
@@ -104,8 +104,13 @@ def judge_fields(
 
 
 def column_hint(name: str, field: FieldProfile) -> Hint:
-    """Return the hint in a column's name. A column `subject` of a few words may hold topics."""
-    return Hint.PERSON if name in SYNONYMS["group"] and field.is_code else hint_of(name)
+    """Return the hint in a column's name, unless its values speak against it."""
+    # A column `subject` of words may hold topics, and three visits or devices are kinds.
+    if name in SYNONYMS["group"] and field.is_code:
+        return Hint.PERSON
+    hint = hint_of(name)
+    are_kinds = hint is Hint.THING and field.n_sets < FEW_SETS and not suggests_people(name)
+    return Hint.ATTRIBUTE if are_kinds else hint
 
 
 def _traits(profiles: Mapping[str, FieldProfile], columns: pd.DataFrame) -> list[FieldProfile]:

@@ -23,17 +23,24 @@ PATH_FIELD = re.compile(rf"folder\d+|piece\d+(_\d+)?|[^\W\d_]+#|{STEM}|{ORIGINAL
 
 _YEAR, _MONTH, _DAY = r"(?:19[5-9]|20[0-4])\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _CLOCK = r"(?:[01]\d|2[0-3])[-_.:h]?[0-5]\d[-_.:m]?[0-5]\d(?:\.?\d{3})?"
-# A date, perhaps with the time of day, is one piece of a name, whatever separates its numbers.
-DATE = (
-    rf"(?:{_YEAR}[-_./]?{_MONTH}[-_./]?{_DAY}|{_DAY}[-_./]{_DAY}[-_./]{_YEAR})"
-    rf"(?:(?:[-_ T]| at )?{_CLOCK})?(?!\d)"
+_SHORT_MONTH, _SHORT_DAY = r"(?:1[0-2]|0?[1-9])", r"(?:[12]\d|3[01]|0?[1-9])"
+_MONTH_NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_DATES = (
+    rf"{_YEAR}{_MONTH}{_DAY}",
+    rf"{_YEAR}[-_./]{_SHORT_MONTH}[-_./]{_SHORT_DAY}",
+    rf"{_SHORT_DAY}[-_./]{_SHORT_DAY}[-_./]{_YEAR}",
+    rf"{_SHORT_DAY}[-_. ]?{_MONTH_NAME}[-_. ]?{_YEAR}",
+    rf"{_MONTH_NAME}[-_. ]?{_SHORT_DAY}[-_., ]+{_YEAR}",
 )
+# A date, perhaps with the time of day, is one piece of a name, whatever separates its numbers.
+DATE = rf"(?:{'|'.join(_DATES)})(?:(?:[-_ T]| at )?{_CLOCK})?(?!\d)"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _PIECE = re.compile(rf"{_UUID}|[^\W\d_]*{DATE}|[^\W_]+", re.IGNORECASE)
 _NUMBERED_WORD = re.compile(r"([^\W\d_]+)[-_ ]?(\d+)")
-_LEADING_NUMBER = re.compile(r"\d+")
+_LEADING_NUMBER = re.compile(rf"(?!{DATE})\d+")
 # The letters and digits of a hash mean nothing by themselves.
 _HASH = re.compile(rf"{_UUID}|(?=\d*[a-f])[0-9a-f]{{8,}}|\d*(?:[a-z]+\d+){{4}}\w*", re.IGNORECASE)
+_HASH_OR_DATE = re.compile(rf"{DATE}|{_HASH.pattern}", re.IGNORECASE)
 _ROBOFLOW_VARIANT = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp|tiff?|webp))?\.rf\.\w+", re.IGNORECASE)
 _MAX_PIECES = 8
 
@@ -138,7 +145,7 @@ def file_stem(file_name: str) -> str:
 
 def _numbered_words(name: str) -> dict[str, str]:
     """Return the number that follows each word, such as {"patient#": "007"}."""
-    plain = _HASH.sub("/", name)
+    plain = _HASH_OR_DATE.sub("/", name)
     return {
         f"{word.casefold()}#": number for word, number in reversed(_NUMBERED_WORD.findall(plain))
     }

@@ -40,7 +40,7 @@ def judge_unused_fields(
         ordered.label,
         groups=[ordered[name] for name in id_columns(ordered)],
         others=[ordered.domain_id, ordered.split],
-        origins=ordered.rel_path.where(is_row, ordered.split + "/" + ordered.source),
+        origins=ordered.rel_path.where(is_row, ordered.rel_path.str.rpartition("/")[0]),
     )
     file_names = ordered.rel_path.mask(is_row, ordered.get("file_name", ""))
     paths = None

@@ -66,11 +66,14 @@ def take_inventory(root: Path, files: Sequence[str], modality: str | None = None
                 inventory.further_suffixes.add(suffix)
             else:
                 _list_by_content(inventory, root, path).append(path)
+    if recogniser.takes_any_suffix and not detected:
+        # Such files are compared by their bytes, whatever they are.
+        others = inventory.unread if inventory.unread or inventory.samples else inventory.notes
+        inventory.samples += others
+        others.clear()
     inventory.samples.sort()
 
     other = None if modality else _more_common_kind(inventory)
-    if other == "file":
-        return Inventory(other, sorted(inventory.unread), [], inventory.tables, inventory.notes)
     if other:
         return take_inventory(root, files, other)
     _move_binary_sidecars(inventory)

@@ -21,9 +21,10 @@ from foldproof.data.fields.profile import FieldProfile
 from foldproof.data.fields.undeclared import column_hint
 from foldproof.data.readers.tables import SYNONYMS
 
-# Folders with codes for names are classes, as ImageNet's are, only if they are this full.
+# Folders with codes for names are classes only if they are this full.
 _FULL_FOLDER = 50
 _MIN_CLASS_SIZE = 4
+_WORDNET_ID = re.compile(r"n\d{8}")
 
 
 def choose_label(
@@ -92,15 +93,19 @@ def _may_be_ids(field: FieldProfile, outer: Collection[FieldProfile]) -> bool:
     """Say whether a level of many folders could as well be patients as classes."""
     if any(field.determines(other) or field.typical_size < 5 * other.n_sets for other in outer):
         return field.is_code or any(map(field.determines, outer))
-    if not field.is_code or all(len(name) > 4 and suggests_label(name) for name in field.distinct[:5]):
+    if not field.is_code or all(
+        len(name) > 4 and suggests_label(name) for name in field.distinct[:5]
+    ):
         return False
-    counts_from_zero = field.integers is not None and field.integers.min() == 0
-    return field.typical_size < (_MIN_CLASS_SIZE if counts_from_zero else _FULL_FOLDER)
+    lowest = None if field.integers is None else field.integers.min()
+    if lowest == 0 or all(map(_WORDNET_ID.fullmatch, field.distinct)):
+        return field.typical_size < _MIN_CLASS_SIZE
+    return field.typical_size < (_FULL_FOLDER / 4 if lowest == 1 else _FULL_FOLDER)
 
 
 def _class_words(paths: pd.DataFrame) -> Iterator[str]:
     """Yield the start of the names if it is one of a few words or digits, as in cat.12.jpg."""
-    if "piece1" in paths:
+    if "piece2" in paths:
         field = FieldProfile(paths["piece1"])
         are_words = all(value.isalpha() or len(value) == 1 for value in field.distinct)
         is_full = field.n_sets > 1 and field.typical_size >= max(_MIN_CLASS_SIZE, 2 * field.n_sets)
