@@ -31,7 +31,14 @@ def half_of(pattern: str, half: str) -> list[Path]:
 
 
 def plant(
-    sources: list[str], half: str, out: Path, most: int, per_kind: int, seed: int, edits: str, siblings: bool
+    sources: list[str],
+    half: str,
+    out: Path,
+    most: int,
+    per_kind: int,
+    seed: int,
+    edits: str,
+    siblings: bool,
 ) -> None:
     edit_of_kind = AUGMENTATIONS if edits == "augmented" else EDITS
     chance = random.Random(seed)

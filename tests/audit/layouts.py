@@ -9,7 +9,8 @@ from helpers import picture
 
 PART_NAMES = [
     ("train", "test"), ("Training", "Testing"), ("train", "dev"), ("seg_train", "seg_test"),
-    ("trainset", "holdout"), ("entrenamiento", "prueba"), ("train2017", "val2017"), ("训练", "测试"),
+    ("trainset", "holdout"), ("entrenamiento", "prueba"), ("train2017", "val2017"),
+    ("训练", "测试"),
 ]  # fmt: skip
 CLASS_NAMES = [("cat", "dog"), ("gesund", "krank"), ("0", "1"), ("bus", "car", "train")]
 LEAKS = ["id", "copy"]

@@ -37,7 +37,7 @@ def roles(findings):
 
 
 def two_tables(work, cells, leak=True):
-    """Three pictures each of 16 people, in train.csv and test.csv. `cells` gives further columns."""
+    """Three pictures each of 16 people, in train.csv and test.csv. `cells` adds columns."""
     rows = []
     for number in range(48):
         person = number // 3

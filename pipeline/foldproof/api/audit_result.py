@@ -91,7 +91,8 @@ class AuditResult:
             plan = write_fix(self.outcome, plan, Path(out)).plan
         rows, ids = self._own_rows()
         parts = ids.map(plan.parts).to_numpy()
-        return FixedSplit(*(rows[parts == part] for part in PARTS), changes=plan.changes)
+        train, val, test = (rows[parts == part] for part in PARTS)
+        return FixedSplit(train, val, test, plan.changes)
 
     def save(self, out: str | PathLike[str] | None = None) -> Path:
         """Write the files of `foldproof audit`, and return the path of the report."""

@@ -56,7 +56,7 @@ def audit(
     other arguments are the command's options.
     """
     parts: dict[Part, PartData] = {"train": train, "val": val, "test": test}
-    given = {"data": data, **parts}
+    given = {"data": data, "train": train, "val": val, "test": test}
     frames = Frames({name: own for name, own in given.items() if isinstance(own, pd.DataFrame)})
     options = ReadOptions(
         parts={

@@ -131,12 +131,14 @@ def _ask_about_unassigned(reading: Reading, manifest: Manifest, fold: Fold) -> I
     if len(linked) and len(unassigned) > min(FEW_FILES, len(samples) / 20):
         paths = sorted(set(linked.rel_path))
         tops = sorted({_outermost_free_folder(path, folders) for path in paths})
+        is_short = len(tops) <= _MAX_NAMED_PATHS
+        to_leave_out = ignore_option(tops) if is_short else "name the parts without them."
         yield Finding.of(
             "unassigned-samples",
             f"{format_count(len(linked), 'sample')} in no part belong with samples of the split",
             linked.index,
             "If they are trained or tested on, name all the parts with --train, --val and --test.\n"
-            f"If not: {ignore_option(tops) if len(tops) <= _MAX_NAMED_PATHS else 'name the parts without them.'}",
+            f"If not: {to_leave_out}",
         )
 
 

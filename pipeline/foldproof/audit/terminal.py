@@ -24,7 +24,7 @@ def print_outcome(outcome: Outcome) -> None:
 
 
 def list_next_steps(outcome: Outcome, path: Path) -> dict[str, str]:
-    """Return the commands that would help next, by what each does, once no question is open."""
+    """Return the commands to run next, by what each does, once no question is open."""
     if outcome.questions:
         return {}
     data = shlex.join([str(path), *outcome.reading.options.as_arguments()])

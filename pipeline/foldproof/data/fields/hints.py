@@ -40,7 +40,8 @@ _ATTRIBUTES = _words(
     "score grade stage level rating price view side laterality position orientation modality type "
     "category class label diagnosis finding findings site center centre hospital clinic scanner "
     "vendor manufacturer camera cam domain country state city region language format license "
-    "licence blood batch slice frame channel fold x y z w h xmin ymin xmax ymax alter edad idade âge età 年龄"
+    "licence blood batch slice frame channel fold x y z w h xmin ymin xmax ymax "
+    "alter edad idade âge età 年龄"
 )
 _TIMES = _words("date time timestamp year month week day hour minute datum fecha")
 _ID_WORDS = _words("id ids uid uuid guid identifier key no nr num number code name instance")

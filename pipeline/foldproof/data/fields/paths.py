@@ -15,7 +15,15 @@ from foldproof.data.fields.hints import Hint, hint_of, part_named, suggests_view
 from foldproof.data.fields.judge import FEW_SETS, KIND, MANY_SETS, Context, Judgement, judge_field
 from foldproof.data.fields.numbers import are_counted_off
 from foldproof.data.fields.profile import FieldProfile, form_of
-from foldproof.data.layouts.path_fields import ORIGINAL, STEM, PathReader, name_fields, pieces_of
+from foldproof.data.layouts.path_fields import (
+    DATE,
+    HASH_OR_DATE,
+    ORIGINAL,
+    STEM,
+    PathReader,
+    name_fields,
+    pieces_of,
+)
 from foldproof.data.names import name_key, natural_key
 
 _LAST_NUMBER = re.compile(r"(?<![^\W_])[^\W\d_]*(\d{1,18})(?:\W*|[\W_]\D*)$")
@@ -74,7 +82,12 @@ class NameJudge:
         self._class_keys = {name_key(label) for label in labels.unique()}
         self._labels = labels
         # Names that were typed or scraped have every form, and share their first words by chance.
-        forms = pd.Series([_WORDS.sub("a", form_of(stem)) for stem in fields[STEM].tolist()])
+        forms = pd.Series(
+            [
+                _WORDS.sub("a", form_of(HASH_OR_DATE.sub("#", stem)))
+                for stem in fields[STEM].tolist()
+            ]
+        )
         self._is_systematic = (
             forms.map(forms.value_counts()) >= _USUAL_FORM * len(forms)
         ).to_numpy()
@@ -130,9 +143,10 @@ class NameJudge:
         return any(values is not None and FieldProfile(values).is_time for values in outer)
 
     def _counts_within_classes(self, field: FieldProfile, context: Context) -> bool:
-        """Say whether a number begins anew in every folder, and so recurs in every class."""
+        """Say whether a number beside a date begins anew in every folder, and in every class."""
         return (
             context.label.n_sets > 1
+            and re.search(DATE, self._cores[int(np.argmax(field.is_present))]) is not None
             and field.restarts_in(self._folders)
             and field.is_unique_within(self._folders)
             and field.restarts_in(context.label)

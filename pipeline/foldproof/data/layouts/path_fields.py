@@ -40,7 +40,7 @@ _NUMBERED_WORD = re.compile(r"([^\W\d_]+)[-_ ]?(\d+)")
 _LEADING_NUMBER = re.compile(rf"(?!{DATE})\d+")
 # The letters and digits of a hash mean nothing by themselves.
 _HASH = re.compile(rf"{_UUID}|(?=\d*[a-f])[0-9a-f]{{8,}}|\d*(?:[a-z]+\d+){{4}}\w*", re.IGNORECASE)
-_HASH_OR_DATE = re.compile(rf"{DATE}|{_HASH.pattern}", re.IGNORECASE)
+HASH_OR_DATE = re.compile(rf"{DATE}|{_HASH.pattern}", re.IGNORECASE)
 _ROBOFLOW_VARIANT = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp|tiff?|webp))?\.rf\.\w+", re.IGNORECASE)
 _MAX_PIECES = 8
 
@@ -87,7 +87,7 @@ class PathReader:
             for depth, name in enumerate(names, 1)
             if depth not in part_depths and name not in self._plain_folders
         ]
-        fields = {}
+        fields: dict[str, str] = {}
         for level, name in enumerate(reversed(telling), 1):
             fields |= {f"folder{level}": name, **_numbered_words(name)}
         return _Folder(part, fields)
@@ -129,8 +129,8 @@ def name_fields(file_name: str) -> dict[str, str]:
         fields[f"piece{number}"] = piece
         if number > 1:
             fields[f"piece1_{number}"] = "_".join(pieces[:number])
-    if pieces and not _HASH.fullmatch(pieces[0]) and (number := _LEADING_NUMBER.match(stem)):
-        fields[FIRST_NUMBER] = number[0]
+    if pieces and not _HASH.fullmatch(pieces[0]) and (first := _LEADING_NUMBER.match(stem)):
+        fields[FIRST_NUMBER] = first[0]
     return fields
 
 
@@ -145,7 +145,7 @@ def file_stem(file_name: str) -> str:
 
 def _numbered_words(name: str) -> dict[str, str]:
     """Return the number that follows each word, such as {"patient#": "007"}."""
-    plain = _HASH_OR_DATE.sub("/", name)
+    plain = HASH_OR_DATE.sub("/", name)
     return {
         f"{word.casefold()}#": number for word, number in reversed(_NUMBERED_WORD.findall(plain))
     }

@@ -77,9 +77,10 @@ def _first_records(text: str) -> list[list[str]]:
     best: tuple[float, list[list[str]]] = (0.5, [])
     # Text is full of commas, so they lose a tie.
     for separator in "\t;|,":
-        quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        # Programs write tabs without quoting.
+        quote = None if separator == "\t" else '"'
         try:
-            records = list(csv.reader(lines, delimiter=separator, quoting=quoting))
+            records = list(csv.reader(lines, delimiter=separator, quotechar=quote))
         except csv.Error:
             continue
         width, count = max(Counter(map(len, records)).items(), key=lambda w: w[1], default=(0, 0))

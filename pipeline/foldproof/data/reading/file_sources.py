@@ -13,7 +13,12 @@ from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import DEFAULT_MODALITY, get_modality
 from foldproof.data.modalities.base import Modality
 from foldproof.data.readers.ids import suffix_of
-from foldproof.data.reading.annotations import find_box_pattern, find_masks, guess_mask_classes
+from foldproof.data.reading.annotations import (
+    MaskFamily,
+    find_box_pattern,
+    find_masks,
+    guess_mask_classes,
+)
 from foldproof.data.reading.description import (
     Description,
     Yaml,
@@ -34,7 +39,6 @@ from foldproof.data.reading.part_folders import (
 )
 from foldproof.data.reading.side_tables import SideTable, find_keys, join_tables
 from foldproof.utils.parts import Part
-from foldproof.data.reading.annotations import MaskFamily
 
 
 def describe_files(

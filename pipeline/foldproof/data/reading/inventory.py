@@ -16,7 +16,13 @@ from foldproof.data.readers.ids import TABLE_SUFFIXES, suffix_of
 from foldproof.utils.parts import PART_NAMES
 
 # Tables in formats that are not read count too, so that they raise a question.
-SPREADSHEET_SUFFIXES = (*TABLE_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls", ".ods", ".feather")
+SPREADSHEET_SUFFIXES: tuple[str, ...] = (
+    *TABLE_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+    ".xls",
+    ".ods",
+    ".feather",
+)
 _LIST_SUFFIXES = (".txt", ".json", ".lst", ".list", ".data", ".tab", ".test", ".train", ".dev", "")
 _SIDECAR_SUFFIXES = (".txt", ".xml", ".json")
 # Up to this many files of a kind are notes or tables, and no dataset.

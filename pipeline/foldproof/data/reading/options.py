@@ -56,8 +56,9 @@ class ReadOptions:
 
     def as_arguments(self) -> list[str]:
         """Return the options as a command line has them."""
-        values: dict[str, Any] = {**self.parts, **vars(self), "set": self.overrides}
+        values: dict[str, Any] = {**vars(self), "set": self.overrides}
         del values["parts"], values["overrides"]
+        values = {str(part): paths for part, paths in self.parts.items()} | values
         arguments = []
         for name, value in values.items():
             if value:

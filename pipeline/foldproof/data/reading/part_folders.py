@@ -122,4 +122,5 @@ def find_plain_folders(paths: Sequence[str], part_folders: Mapping[str, Part]) -
             or name.lower() in _GENERIC_FOLDERS
         )
         and hint_of(name) is not Hint.PERSON
+        and not name.isdecimal()
     )

@@ -32,7 +32,7 @@ def require_decided(reading: Reading) -> None:
 def infer_recipe(reading: Reading) -> Yaml:
     """Return the sections `dataset` and `benchmark` that keep this reading and its split."""
     labels = reading.labels
-    dataset = {
+    dataset: Yaml = {
         "sources": [_with_found_ids(source, reading) for source in reading.dataset["sources"]]
     }
     dataset |= {key: value for key, value in reading.dataset.items() if key != "sources"}
