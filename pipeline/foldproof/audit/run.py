@@ -50,10 +50,7 @@ def run_audit(
 
     fold = to_fold(reading.split, manifest) if reading.split.parts else None
     findings = run_checks(reading, manifest, fold)
-    id_names = [field.name for field in labels.field_roles if field.role == "group"]
-    leaked = find_leaked(
-        manifest, fold or Fold([], [], []), id_names[0] if len(id_names) == 1 else "group"
-    )
+    leaked = find_leaked(manifest, fold or Fold([], [], []), reading.group_name)
     outcome = Outcome(
         name, reading, manifest, fold, findings, list_gaps(reading, manifest), leaked, scratch
     )

@@ -21,6 +21,7 @@ _COMMAND_NAMES = (
     "add",
     "recipes",
     "audit",
+    "fix",
     "score",
     "compare",
     "trace",

@@ -40,6 +40,8 @@ class ListContents:
     ambiguous: dict[int, str] = field(default_factory=dict)
     # For each of `ids`, what followed it on its line: a label, a mask's path or "".
     remainders: list[str] = field(default_factory=list)
+    # For each of `ids`, the number of its line.
+    lines: list[int] = field(default_factory=list)
 
 
 class _Reading(NamedTuple):
@@ -57,6 +59,7 @@ def read_list(path: Path, finder: IdFinder, part: str = "") -> ListContents:
             ids = finder.find(reading.name)
             if len(ids) == 1:
                 contents.ids += ids
+                contents.lines.append(line_number)
                 contents.remainders.append(reading.remainder)
                 break
             if ids:

@@ -34,6 +34,8 @@ from foldproof.utils.settings import validate_section
 class Reading:
     """All that the reader made of some data."""
 
+    location: Location
+    # The files at the location that count.
     raw: RawFolder
     options: ReadOptions
     files: Survey
@@ -53,6 +55,12 @@ class Reading:
     @property
     def tables(self) -> Sequence[SideTable]:
         return self.files.tables
+
+    @property
+    def group_name(self) -> str:
+        """What the samples' ids are called, if they are of one kind."""
+        names = [field.name for field in self.labels.field_roles if field.role == "group"]
+        return names[0] if len(names) == 1 else "group"
 
     def samples_in(self, table: SideTable) -> pd.Series:
         """Return the id of the sample that each row of `table` holds or names, by line."""
@@ -91,7 +99,9 @@ def read_dataset(
     curated_files = CuratedFiles(groups=options.groups, pairs=options.pairs)
     labels = label_entries(settings, contents, raw, curated_files, declare_found_ids=True)
     split = find_split(raw, labels.samples, description, files.tables, options)
-    return Reading(raw, options, files, description, dataset, settings, labels, split, notes)
+    return Reading(
+        location, raw, options, files, description, dataset, settings, labels, split, notes
+    )
 
 
 def _is_described_by_user(location: Location, files: Survey, options: ReadOptions) -> bool:

@@ -55,10 +55,10 @@ def group_into_schemes(tables: Collection[SideTable]) -> list[list[tuple[SideTab
     """Group the tables whose names differ only in their part. The fullest group comes first."""
     schemes: dict[str, dict[str, SideTable]] = defaultdict(dict)
     for table in tables:
-        schemes[_SHARD_NUMBER.sub("", _without_parts(table.name))][table.name] = table
+        schemes[scheme_of(table.name)][table.name] = table
     groups = []
     for by_name in schemes.values():
-        parts = without_unions(dict(_parts_of_tables(list(by_name))))
+        parts = without_unions(dict(parts_of_tables(list(by_name))))
         if parts:
             groups.append([(by_name[name], part) for name, part in parts.items()])
 
@@ -72,11 +72,12 @@ def group_into_schemes(tables: Collection[SideTable]) -> list[list[tuple[SideTab
     return sorted(groups, key=rank, reverse=True)
 
 
-def _without_parts(name: str) -> str:
-    return "/".join(map(without_part, name.split("/")))
+def scheme_of(name: str) -> str:
+    """Return a table's path without its words for parts and the number of its shard."""
+    return _SHARD_NUMBER.sub("", "/".join(map(without_part, name.split("/"))))
 
 
-def _parts_of_tables(names: list[str]) -> Iterator[tuple[str, Part]]:
+def parts_of_tables(names: list[str]) -> Iterator[tuple[str, Part]]:
     """Yield each table's part, by its own name or else by the nearest folder that names one."""
     by_own_name = parts_named(map(basename, names))
     for name in names:
