@@ -23,6 +23,8 @@ from helpers import TINTS, picture, save, snapshot, write
 
 PARTS = ("train", "val", "test")
 STRATEGIES = ("drop-train", "drop-test", "redraw")
+# The copies are exact, and the other searches would take most of the time.
+EXACT_ONLY = ("links.near=false", "links.sequences=false")
 
 
 class Sample(NamedTuple):
@@ -236,10 +238,12 @@ def data(work):
 
 
 def audit_of(path):
-    return run_audit("data", locate(path, ReadOptions()), ReadOptions())
+    options = ReadOptions(overrides=EXACT_ONLY)
+    return run_audit("data", locate(path, options), options)
 
 
 def fix(work, *arguments, status=0):
+    arguments += ("--set", *EXACT_ONLY)
     return work.command("fix", "data", "--out", "out", *arguments, status=status)
 
 

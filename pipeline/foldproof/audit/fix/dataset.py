@@ -66,7 +66,7 @@ def _add_split(
     """State a new split: by dividing the samples' table, or else in folders, or else in lists."""
     placement, options = dataset.placement, reading.options
     parts = [part for part in PARTS if part in moves.new.values()]
-    is_told = bool(options.recipe or options.images or options.part or options.overrides)
+    is_told = options.names_layout or bool(options.part)
     complete = [
         table
         for table in tables
@@ -170,7 +170,7 @@ def how_to_read(dataset: FixedDataset, reading: Reading, folder: Path) -> tuple[
 
     options = replace(reading.options, groups=None, pairs=None)
     parts = {part: list(map(follow, paths)) for part, paths in options.parts.items()}
-    if dataset.new_parts and (options.part or options.recipe or options.images):
+    if dataset.new_parts and (options.part or options.names_layout):
         parts = {part: [folder / name for name in own] for part, own in dataset.new_parts.items()}
     options = replace(options, parts=parts, part=None if options.part == NONE else options.part)
     table = reading.location.table

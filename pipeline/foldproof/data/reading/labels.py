@@ -105,7 +105,7 @@ def _may_be_ids(field: FieldProfile, outer: Collection[FieldProfile]) -> bool:
 
 def _class_words(paths: pd.DataFrame) -> Iterator[str]:
     """Yield the start of the names if it is one of a few words or digits, as in cat.12.jpg."""
-    if "piece2" in paths:
+    if "piece1" in paths and "piece2" in paths:
         field = FieldProfile(paths["piece1"])
         are_words = all(value.isalpha() or len(value) == 1 for value in field.distinct)
         is_full = field.n_sets > 1 and field.typical_size >= max(_MIN_CLASS_SIZE, 2 * field.n_sets)
