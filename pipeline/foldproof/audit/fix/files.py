@@ -111,7 +111,7 @@ def _without_collisions(
     leaving = {old for own in targets for old, new in own.items() if old != new}
     staying = {*reading.raw.files, *reading.files.ignored} - leaving - dropped
     taken = set(map(key, staying))
-    moved = {}
+    moved: dict[str, str] = {}
     for own in targets:
         stem = file_stem(basename(next(iter(own))))
         for attempt in count():

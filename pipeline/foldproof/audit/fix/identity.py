@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from foldproof.audit.fix.dataset import FixedDataset
+from foldproof.audit.fix.destination import NOTES_FOLDER
 from foldproof.audit.fix.formats import Row, open_table
 from foldproof.audit.fix.moves import sample_paths
 from foldproof.data.readers.any_table import read_any_table
 from foldproof.data.readers.ids import IdFinder
 from foldproof.data.readers.tables import SYNONYMS, first_column
+from foldproof.data.reading.location import absolute
 from foldproof.data.reading.options import ReadOptions
 from foldproof.data.reading.reader import Reading
 from foldproof.data.reading.side_tables import SideTable
@@ -47,16 +49,25 @@ def write_own_tables(
     """Write the tables of --groups and --pairs for the new ids, and return `options` with them."""
     samples = original.labels.samples
     finder = IdFinder(zip(samples.sample_id, samples.rel_path, strict=True))
-    groups, pairs = original.options.groups, original.options.pairs
-    if groups:
-        options = replace(options, groups=_follow_ids(groups, finder, new_ids, folder / "groups"))
-    if pairs:
-        options = replace(options, pairs=_follow_ids(pairs, finder, new_ids, folder / "pairs"))
-    return options
+    root = original.raw.root
+
+    def follow(path: Path | None) -> Path | None:
+        if path is None:
+            return None
+        path = absolute(path)
+        target = folder / (path.relative_to(root) if path.is_relative_to(root) else path.name)
+        if target.exists():
+            target = folder / NOTES_FOLDER / path.name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _follow_ids(path, finder, new_ids, target)
+        return target
+
+    given = original.options
+    return replace(options, groups=follow(given.groups), pairs=follow(given.pairs))
 
 
-def _follow_ids(path: Path, finder: IdFinder, new_ids: Mapping[str, str], stem: Path) -> Path:
-    """Write a table without the rows of dropped samples, and return its path."""
+def _follow_ids(path: Path, finder: IdFinder, new_ids: Mapping[str, str], target: Path) -> None:
+    """Write a table without the rows of dropped samples, and with the new ids of the others."""
     file = open_table(SideTable(path.name, path, *read_any_table(path)))
     cells = file.table.cells
     key = first_column((*SYNONYMS["id"], *SYNONYMS["path"]), cells)
@@ -71,6 +82,4 @@ def _follow_ids(path: Path, finder: IdFinder, new_ids: Mapping[str, str], stem: 
                 if new_ids[id_] != id_
             }
             rows.append(Row(file, position, changes))
-    target = stem.with_suffix(path.suffix)
     file.write(rows, target)
-    return target

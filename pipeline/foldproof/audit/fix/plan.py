@@ -62,9 +62,9 @@ def plan_fix(
         parts = _draw(manifest, shares or DEFAULT_SHARES, seed)
     else:
         parts = _correct(outcome, outcome.fold, strategy, seed)
-    fold = Fold(*([id_ for id_, own in parts.items() if own == part] for part in PARTS))
+    train, val, test = ([id_ for id_, own in parts.items() if own == part] for part in PARTS)
     # An id that crossed no split before may cross this one.
-    _refuse_questions(ask_about_ids(manifest, {FOLD_NAME: fold}))
+    _refuse_questions(ask_about_ids(manifest, {FOLD_NAME: Fold(train, val, test)}))
 
     # Broken files cannot leak, so they stay where they are.
     for part, ids in outcome.reading.split.parts.items():

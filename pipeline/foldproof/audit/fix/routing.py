@@ -34,17 +34,32 @@ class Router:
         self._part_field = _find_part_column(family, reading) if moves.old else None
         # The samples whose new part some row states.
         self.restated: set[str] = set()
-        self._seen: set[Hashable] = set()
+        self._seen: set[tuple[object, ...]] = set()
         self._donors: dict[Hashable, object] = {}
         self._gained: dict[SampleTable, list[Row]] = defaultdict(list)
 
     def route(self) -> dict[SampleTable, list[Row]]:
         """Return the rows of each table."""
+        self._require_rows_for_arrivals()
         kept = {
             table: [row for at in range(len(table.samples)) if (row := self._route(table, at))]
             for table in self._family
         }
         return {table: rows + self._gained[table] for table, rows in kept.items()}
+
+    def _require_rows_for_arrivals(self) -> None:
+        """Raise if a part that is listed in full gains samples from a part that has no list."""
+        moves = self._moves
+        listed = {part for table in self._family for part in table.parts}
+        if not listed:
+            return
+        ids = set[str]().union(*(table.ids for table in self._family))
+        incomplete = {part for id_ in moves.old.keys() - ids for part in moves.old[id_]}
+        for id_ in sorted(moves.moved() - ids):
+            part = moves.new[id_]
+            if part in listed - incomplete and listed.isdisjoint(moves.old[id_]):
+                name = next(table.table.name for table in self._family if part in table.parts)
+                raise CannotMoveError(f"the {min(moves.old[id_])} part has no table like {name}")
 
     def _route(self, table: SampleTable, position: int) -> Row | None:
         """Return a row if it stays in its table. If it leaves for others, hand it to those."""

@@ -10,7 +10,6 @@ import pandas as pd
 from foldproof.audit.fix.dataset import FixedDataset, arrange_dataset, how_to_read, write_dataset
 from foldproof.audit.fix.destination import (
     CHANGES_FILE,
-    NOTES_FOLDER,
     check_destination,
     mark_as_fix,
 )
@@ -67,14 +66,13 @@ def _write_and_audit(outcome: Outcome, plan: FixPlan, staging: Path, out: Path) 
     moves = Moves.of(reading, plan)
     dataset = arrange_dataset(reading, moves, final)
     write_dataset(dataset, reading, moves, staging, final)
-    (staging / NOTES_FOLDER).mkdir()
 
     path, options = how_to_read(dataset, reading, staging)
     location = locate(path, options)
     if reading.options.groups or reading.options.pairs:
         with TemporaryDirectory(prefix="foldproof-") as curated:
             new_ids = match_ids(dataset, reading, read_dataset(location, options, Path(curated)))
-        options = write_own_tables(reading, new_ids, options, staging / NOTES_FOLDER)
+        options = write_own_tables(reading, new_ids, options, staging)
     audited = run_audit(outcome.name, location, options)
     new_ids = match_ids(dataset, reading, audited.reading)
     _require_as_planned(audited.reading, moves, new_ids, plan)
