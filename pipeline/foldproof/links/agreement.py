@@ -140,20 +140,24 @@ def _measure_noise(image: np.ndarray, mask: np.ndarray) -> float:
 
 
 def _refine(template: np.ndarray, image: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    """Return the small affine map that lays `image` best on `template`, by Lucas-Kanade steps."""
-    y, x = np.indices(template.shape, np.float32)
+    """Return the small perspective that lays `image` best on `template`, by Lucas-Kanade steps."""
+    # Coordinates below 1 keep the terms of the fit alike in size.
+    side = max(template.shape)
+    y, x = np.indices(template.shape, np.float32) / side
     slopes = [
         cv2.Sobel(template, -1, *axis, ksize=1, scale=0.5) * shared for axis in ((1, 0), (0, 1))
     ]
     terms = [slope * coordinate for slope in slopes for coordinate in (x, y, 1)]
+    outwards = slopes[0] * x + slopes[1] * y
     # The last term is the gain in contrast.
-    jacobian = np.reshape([*terms, template * shared], (7, -1))
-    inverse_hessian = np.linalg.inv(jacobian @ jacobian.T + np.eye(7) / 100)
+    jacobian = np.reshape([*terms, -outwards * x, -outwards * y, template * shared], (9, -1))
+    inverse_hessian = np.linalg.inv(jacobian @ jacobian.T + np.eye(9) / 10)
     correction = np.eye(3)
     for step in range(_REFINING_STEPS):
         moved = _pull(image, correction, template.shape) if step else image
-        *shift, gain = inverse_hessian @ (jacobian @ moved.ravel())
-        correction -= correction[:, :2] @ np.reshape(shift, (2, 3)) / max(gain, _MIN_GAIN)
+        *movement, gain = inverse_hessian @ (jacobian @ moved.ravel())
+        in_pixels = np.reshape([*movement, 0], (3, 3)) / [side, side, 1] / [[1], [1], [side]]
+        correction -= correction @ in_pixels / max(gain, _MIN_GAIN)
     return correction
 
 

@@ -14,11 +14,11 @@ _MIN_POINTS = 4
 # Once a warp says where to look, a fainter likeness is enough. The distance is in working pixels.
 _MIN_GUIDED_SIMILARITY = 0.7
 _MAX_ERROR = 2.5
+_MAX_TRIALS = 100
 _SEARCH_RADII = (6, 4)
 # With fewer matches, the two further terms of a perspective would only fit noise.
 _MIN_MATCHES_FOR_PERSPECTIVE = 10
-# An affine map that this share of the matches fit needs no improving.
-_CLOSE_FIT_SHARE = 0.9
+_PERSPECTIVE_STEPS = 2
 _PERSPECTIVE_GAIN = 1.15
 
 
@@ -43,7 +43,7 @@ def fit_keypoints(first: np.ndarray, second: np.ndarray) -> Fit | None:
 
     sources, targets = (_as_points(each["centre"]) for each in (first, second))
     alike_rows, alike_columns = np.nonzero(similarities[is_mirrored] > _MIN_GUIDED_SIMILARITY)
-    matrix, fits = _estimate(sources[rows], targets[columns])
+    matrix, fits = _estimate(sources[rows], targets[columns], may_be_perspective=False)
     for radius in _SEARCH_RADII:
         if matrix is None:
             return None
@@ -75,30 +75,48 @@ def _find_seeds(
     return rows[chosen], columns[chosen]
 
 
-def _estimate(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+def _estimate(
+    sources: np.ndarray, targets: np.ndarray, may_be_perspective: bool = True
+) -> tuple[np.ndarray | None, np.ndarray]:
     """Return an affine map, or a perspective if that fits clearly better, and which points fit."""
     if len(sources) < _MIN_POINTS:
         return None, np.zeros(len(sources), bool)
     affine, fits = cv2.estimateAffine2D(
-        sources, targets, None, cv2.RANSAC, _MAX_ERROR, 100, 0.99, 1
+        sources, targets, ransacReprojThreshold=_MAX_ERROR, maxIters=_MAX_TRIALS, refineIters=0
     )
-    if affine is None or not np.isfinite(affine).all():
+    if affine is None:
         return None, np.zeros(len(sources), bool)
-    matrix = np.vstack([affine, [0, 0, 1]])
-    if fits.sum() >= _MIN_MATCHES_FOR_PERSPECTIVE and fits.mean() < _CLOSE_FIT_SHARE:
-        projective, also_fit = cv2.findHomography(
-            sources, targets, cv2.RANSAC, _MAX_ERROR, maxIters=100
-        )
-        if projective is not None:
-            costs = [_cost(each, sources, targets) for each in (matrix, projective)]
-            if costs[0] > _PERSPECTIVE_GAIN * costs[1]:
-                matrix, fits = projective, also_fit
-    return matrix, fits.ravel() > 0
+    fits = fits.ravel() > 0
+    matrix = _least_squares(sources[fits], targets[fits], n_terms=6)
+    errors = _errors(matrix, sources, targets)
+    if not may_be_perspective or fits.sum() < _MIN_MATCHES_FOR_PERSPECTIVE:
+        return matrix, errors < _MAX_ERROR
+
+    # A perspective starts from the points that the affine map fits, and gathers more.
+    for _ in range(_PERSPECTIVE_STEPS):
+        projective = _least_squares(sources[fits], targets[fits], n_terms=8)
+        projective_errors = _errors(projective, sources, targets)
+        fits = projective_errors < _MAX_ERROR
+    if errors.sum() > _PERSPECTIVE_GAIN * projective_errors.sum():
+        return projective, fits
+    return matrix, errors < _MAX_ERROR
 
 
-def _cost(matrix: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> float:
-    errors = cv2.perspectiveTransform(sources[None], matrix)[0] - targets
-    return np.minimum(np.hypot(*errors.T), _MAX_ERROR).sum()
+def _least_squares(sources: np.ndarray, targets: np.ndarray, n_terms: int) -> np.ndarray:
+    """Return the matrix that maps the points best. Six terms are affine, eight a perspective."""
+    equations = np.zeros((len(sources), 2, 8))
+    equations[:, 0, :2] = equations[:, 1, 3:5] = sources
+    equations[:, 0, 2] = equations[:, 1, 5] = 1
+    equations[:, :, 6:] = -targets[:, :, None] * sources[:, None]
+    design = equations.reshape(-1, 8)[:, :n_terms]
+    terms = np.linalg.solve(design.T @ design + np.eye(n_terms) / 1000, design.T @ targets.ravel())
+    return np.concatenate([terms, np.zeros(8 - n_terms), [1]]).reshape(3, 3)
+
+
+def _errors(matrix: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return how far `matrix` maps each source from its target, up to `_MAX_ERROR`."""
+    offsets = cv2.perspectiveTransform(sources[None], matrix)[0] - targets
+    return np.fmin(np.hypot(*offsets.T), _MAX_ERROR)
 
 
 def _as_points(centres: np.ndarray) -> np.ndarray:

@@ -22,7 +22,9 @@ MIN_SCORE = 0.68
 # Each threshold rises from the first value to the second, as the background gets more crowded.
 _EDIT_SCORES = (0.93, 0.97)
 _VIEW_LAYOUTS = (0.7, 0.86)
-# The same for how crowded it is: the look-alikes that fail the strictest thresholds, for each link.
+# If the layout lags further behind the score, only a part agrees, such as a face in another room.
+_MAX_LAYOUT_LAG = 0.05
+# Crowding is the number of look-alikes that fail the strictest thresholds, for each link.
 _CROWDING_FOR_EDITS = (0.3, 1.0)
 _CROWDING_FOR_VIEWS = (0.08, 0.3)
 # A look-alike or two in a small dataset are no crowd, so this many links are assumed.
@@ -42,7 +44,9 @@ _MAX_SIMPLE_CHAIN = 8
 _MAX_SIMPLE_CROWDING = 0.05
 _MIN_SIMPLE_LAYOUT = 0.82
 
-# Views that would join more of a dataset than this show a backdrop that all pictures share.
+# Views show a backdrop if many are from one fixed camera, or if they join much of the dataset.
+_MAX_UNMOVED_SHIFT = 0.03
+_MAX_UNMOVED_VIEWS = 8
 _MAX_VIEW_SHARE = 0.25
 _MAX_VIEWS_OF_AN_OBJECT = 30
 
@@ -79,8 +83,17 @@ def choose_links(pairs: pd.DataFrame, copy_sets: np.ndarray) -> pd.DataFrame:
 
     views, others = links[links.kind == "view"], links[links.kind != "view"]
     scenes = join_sets(copy_sets, others.a, others.b)
+    return pd.concat([others, _drop_backdrops(views, pairs, scenes)])
+
+
+def _drop_backdrops(views: pd.DataFrame, pairs: pd.DataFrame, scenes: np.ndarray) -> pd.DataFrame:
+    """Drop the views that may show different objects in one setting."""
+    shifts = np.abs(np.reshape(pairs.warp.tolist(), (-1, 9)) - np.eye(3).ravel()).max(axis=1)
+    unmoved = pairs[_looks_alike(pairs) & (shifts <= _MAX_UNMOVED_SHIFT)]
+    is_backdrop = chain_sizes(scenes, unmoved.a, unmoved.b) > _MAX_UNMOVED_VIEWS
+    views = views[~views.index.isin(unmoved.index[is_backdrop])]
     limit = max(_MAX_VIEWS_OF_AN_OBJECT, _MAX_VIEW_SHARE * len(np.unique(scenes)))
-    return pd.concat([others, views[chain_sizes(scenes, views.a, views.b) <= limit]])
+    return views[chain_sizes(scenes, views.a, views.b) <= limit]
 
 
 def _looks_alike(pairs: pd.DataFrame) -> pd.Series:
@@ -88,7 +101,10 @@ def _looks_alike(pairs: pd.DataFrame) -> pd.Series:
 
 
 def _passes(pairs: pd.DataFrame, min_score: float, min_layout: float) -> pd.Series:
-    is_view = (pairs.layout >= min_layout) & (pairs.n_corners >= _MANY_CORNERS)
+    agrees_all_over = (pairs.layout >= min_layout) & (pairs.layout >= pairs.score - _MAX_LAYOUT_LAG)
+    is_view = (agrees_all_over | (pairs.layout >= _VIEW_LAYOUTS[-1])) & (
+        pairs.n_corners >= _MANY_CORNERS
+    )
     return _looks_alike(pairs) & ((pairs.score >= min_score) | is_view)
 
 
