@@ -18,7 +18,7 @@ from foldproof.data.reading.options import NONE, short_path
 from foldproof.data.reading.questions import ask_about_reading, ignore_option
 from foldproof.data.reading.reader import Reading
 from foldproof.splits.checks.dataset import check_dataset
-from foldproof.splits.checks.findings import Finding, Severity
+from foldproof.splits.checks.findings import SPLIT_AGAIN, Finding, Severity
 from foldproof.splits.checks.leaks import check_folds, not_checked
 from foldproof.splits.checks.questions import ask_about_ids
 from foldproof.splits.model import IN_NO_LIST, Fold
@@ -84,7 +84,8 @@ def _check_split(split: GivenSplit, manifest: Manifest, fold: Fold) -> Iterator[
         elif finding.message == "the val part is empty" and "val" not in split.parts:
             yield Finding.of("no-validation-part", "no validation part was given")
         else:
-            yield replace(finding, folds=[])
+            advice = finding.advice.replace(SPLIT_AGAIN, "`foldproof fix` does that for you.")
+            yield replace(finding, folds=[], advice=advice)
     # A download may list more than it holds. The user's own list must not.
     severity: Severity = "error" if split.is_explicit else "warning"
     for code, names, description in (

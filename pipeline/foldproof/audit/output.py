@@ -61,7 +61,7 @@ def write_audit(
     write_json(out / FINDINGS_FILE, _findings_json(outcome))
     write_csv(out / _SAMPLES_FILE, outcome.samples)
     write_csv(out / _LINKS_FILE, outcome.manifest.links)
-    title, root = f"Pairs of {outcome.name}", outcome.reading.raw.root
+    title, root = outcome.name, outcome.reading.raw.root
     n_pairs = write_review_page(out, title, outcome.manifest, outcome.fold, root, outcome.converted)
     write_text(out / REPORT_FILE, outcome.render(next_steps, n_pairs))
     return n_pairs

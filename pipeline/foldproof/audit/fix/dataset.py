@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from posixpath import dirname, join
+from posixpath import basename, dirname, join
 
 from foldproof.audit.fix.errors import CannotMoveError
 from foldproof.audit.fix.files import Placement, place_files, write_files
@@ -12,6 +12,7 @@ from foldproof.audit.fix.moves import Moves
 from foldproof.audit.fix.routing import Router
 from foldproof.audit.fix.table_rows import SampleTable, find_families
 from foldproof.audit.fix.yolo import repoint_yolo_files
+from foldproof.data.layouts.path_fields import file_stem
 from foldproof.data.readers.ids import suffix_of
 from foldproof.data.reading.options import NONE, ReadOptions
 from foldproof.data.reading.reader import Reading
@@ -101,9 +102,8 @@ def _divide(
     """Replace each table by one for each part."""
     for table in tables:
         name = table.table.name
-        names = [join(part, name) for part in parts]
-        if len(tables) == 1:
-            names = _free_names(dirname(name), suffix_of(name), parts, reading)
+        prefix = f"{file_stem(basename(name))}-" if len(tables) > 1 else ""
+        names = _free_names(dirname(name), suffix_of(name), parts, reading, prefix)
         dataset.divided.add(name)
         for part, new_name in zip(parts, names, strict=True):
             rows = [
@@ -116,9 +116,11 @@ def _divide(
                 dataset.new_parts.setdefault(part, []).append(new_name)
 
 
-def _free_names(folder: str, suffix: str, parts: Sequence[Part], reading: Reading) -> list[str]:
+def _free_names(
+    folder: str, suffix: str, parts: Sequence[Part], reading: Reading, prefix: str = ""
+) -> list[str]:
     """Return names such as train.csv that no file of the data has."""
-    taken, prefix = {*reading.raw.files, *reading.files.ignored}, ""
+    taken = {*reading.raw.files, *reading.files.ignored}
     while not taken.isdisjoint(names := [join(folder, prefix + part + suffix) for part in parts]):
         prefix += "new-"
     return names
@@ -170,7 +172,7 @@ def how_to_read(dataset: FixedDataset, reading: Reading, folder: Path) -> tuple[
 
     options = replace(reading.options, groups=None, pairs=None)
     parts = {part: list(map(follow, paths)) for part, paths in options.parts.items()}
-    if dataset.new_parts and (options.part or options.names_layout):
+    if dataset.new_parts and (options.part or options.names_layout or len(dataset.divided) > 1):
         parts = {part: [folder / name for name in own] for part, own in dataset.new_parts.items()}
     options = replace(options, parts=parts, part=None if options.part == NONE else options.part)
     table = reading.location.table

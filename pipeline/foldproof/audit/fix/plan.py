@@ -162,9 +162,16 @@ def _correct(outcome: Outcome, fold: Fold, strategy: Strategy, seed: int) -> dic
     kept = listed[listed.part == owners]
     if emptied := [part for part in present if part not in set(kept.part)]:
         other = "drop-test" if strategy == "drop-train" else "drop-train"
+        advice = f"Try --strategy redraw, or {other}."
+        groups = listed.drop_duplicates("sample_id").group
+        if 2 * (largest := groups.value_counts().max()) > len(groups):
+            advice += (
+                f" One group holds {largest:,} of the {len(groups):,} samples, so first check its "
+                "links in the audit's review.html, and correct them with --pairs or --not-group."
+            )
         raise InputError(
             f"--strategy {strategy} would leave the {emptied[0]} part empty, because each of its "
-            f"samples belongs with one in another part. Try --strategy redraw, or {other}."
+            f"samples belongs with one in another part. {advice}"
         )
     return dict(zip(kept.sample_id, kept.part, strict=True))
 

@@ -34,6 +34,8 @@ class Router:
         self._part_field = _find_part_column(family, reading) if moves.old else None
         # The samples whose new part some row states.
         self.restated: set[str] = set()
+        # Samples that rows of some table name in a further column only, such as `made_from`.
+        self._only_cited = {id_ for table in family for id_ in table.ids - table.first_ids}
         self._seen: set[tuple[object, ...]] = set()
         self._donors: dict[Hashable, object] = {}
         self._gained: dict[SampleTable, list[Row]] = defaultdict(list)
@@ -86,7 +88,7 @@ class Router:
         [part] = new_parts
         if part in own_parts:
             return row if self._is_first(table, row, ids, part) else None
-        if all(part in moves.old.get(id_, ()) for id_ in remaining) and len(ids) == 1:
+        if len(ids) == 1 and part in moves.old[ids[0]] and ids[0] not in self._only_cited:
             # It was listed twice, and its other row stays.
             return None
 
@@ -119,7 +121,9 @@ class Router:
             raise CannotMoveError(f"the {part} part has no table like {table.table.name}")
         for other in receivers.values():
             is_only_donor = self._donors.setdefault((other, ids), table) is table
-            if not is_only_donor or other.ids.issuperset(ids):
+            if not is_only_donor or (other.ids if len(ids) > 1 else other.first_ids).issuperset(
+                ids
+            ):
                 continue
             if type(other.file) is not type(table.file) or other.file.form != table.file.form:
                 raise CannotMoveError(
@@ -137,7 +141,9 @@ class Router:
         changes = {}
         for column, cell in cells.items() if moved else ():
             # Outside the key, a bare 7 is a label and not the file 7.png.
-            if column in table.table.keys or without_suffix(cell) != cell:
+            is_file = column in table.table.keys or without_suffix(cell) != cell
+            # An address such as COCO's coco_url says where the file came from, which stays true.
+            if is_file and ("://" not in cell or column == table.table.keys[0]):
                 new_cell = follow_file(cell, moved)
                 if new_cell != cell:
                     changes[column] = re.sub(

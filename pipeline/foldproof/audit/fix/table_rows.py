@@ -39,6 +39,10 @@ class SampleTable:
     def ids(self) -> set[str]:
         return {id_ for ids in self.samples for id_ in ids}
 
+    @cached_property
+    def first_ids(self) -> set[str]:
+        return {ids[0] for ids in self.samples if ids}
+
 
 def find_families(reading: Reading, placement: Placement, moves: Moves) -> list[list[SampleTable]]:
     """Return the tables in families that exchange rows, such as train.txt and trainval.txt."""

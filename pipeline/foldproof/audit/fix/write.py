@@ -97,7 +97,7 @@ def _write_and_audit(outcome: Outcome, plan: FixPlan, staging: Path, out: Path) 
         path,
         replace(final_options, groups=groups, pairs=pairs),
         outcome,
-        audited.conclusion(),
+        audited.conclusion().replace(str(absolute(staging)), str(out)),
         n_renamed=len(dataset.placement.renamed()),
         has_links=bool(dataset.placement.files) and dataset.placement.links_samples,
     )

@@ -9,7 +9,7 @@ from foldproof.data.fields.hints import names_several_parts, part_named, parts_n
 from foldproof.data.names import name_key
 from foldproof.data.reading.options import NONE, resolve_field
 from foldproof.utils.errors import InputError
-from foldproof.utils.parts import Part
+from foldproof.utils.parts import PARTS, Part
 from foldproof.utils.text import format_list
 
 _MAX_PARTS = 12
@@ -31,7 +31,8 @@ def find_part_field(fields: pd.DataFrame, option: str | None = None) -> PartFiel
         return _named_by_user(fields, option)
     for name in sorted(fields, key=lambda name: not suggests_parts(name)):
         counts = fields[name].value_counts().drop("", errors="ignore")
-        if len(counts) <= _MAX_PARTS:
+        # The paths of a short table may each hold a word for a part.
+        if len(counts) <= _MAX_PARTS and (len(counts) <= len(PARTS) or counts.max() > 1):
             parts = _read_values(name, list(counts.index))
             if names_several_parts(parts) and 2 * counts[list(parts)].sum() >= counts.sum():
                 return PartField(name, parts)

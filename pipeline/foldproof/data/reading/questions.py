@@ -11,7 +11,8 @@ from foldproof.data.readers.ids import IdFinder, suffix_of
 from foldproof.data.reading.options import Question, short_path
 from foldproof.data.reading.reader import Reading
 from foldproof.data.reading.side_tables import SideTable, may_hide_a_leak
-from foldproof.data.reading.split_sources import SplitSource
+from foldproof.data.reading.split_sources import SplitSource, group_into_schemes
+from foldproof.utils.parts import PARTS
 from foldproof.utils.text import format_count, format_list
 
 _MAX_NAMED_FILES = 3
@@ -22,7 +23,7 @@ def ask_about_reading(reading: Reading, will_be_split: bool = False) -> list[Que
 
     Most of them matter only if the data has a split, or `will_be_split`.
     """
-    questions = [*_unread_tables(reading), *_other_folds(reading)]
+    questions = [*_unread_tables(reading), *_other_folds(reading), *_other_row_tables(reading)]
     if reading.split.parts or will_be_split:
         for ask in (_unread_files, _undecoded_samples, _unmatched_rows, _rival_splits):
             questions += ask(reading)
@@ -161,6 +162,25 @@ def _rival_splits(reading: Reading) -> Iterator[Question]:
             "rival-splits",
             f"the split in {split.description} was checked, but {others} states another",
             "\n".join(f"For {source.description}: {_part_options(source)}" for source in sources),
+        )
+
+
+def _other_row_tables(reading: Reading) -> Iterator[Question]:
+    """Ask about further training and test tables of the same columns, whose rows were not read."""
+    names = {table.name for table, _ in reading.files.row_tables}
+    if not names or reading.options.parts:
+        return
+    columns = {tuple(table.cells) for table, _ in reading.files.row_tables}
+    alike = [table for table in reading.tables if tuple(table.cells) in columns]
+    schemes = [own for own in group_into_schemes(alike) if len({part for _, part in own}) > 1]
+    members = [member for scheme in schemes for member in scheme]
+    if unread := [table.name for table, _ in members if table.name not in names]:
+        paths = {part: [table.path for table, own in members if own == part] for part in PARTS}
+        yield Question(
+            "rival-splits",
+            f"{format_list(unread, 4)} hold further parts, which were not checked",
+            f"If all these tables are one split: {_part_options(SplitSource('', paths))}\n"
+            "If they are several, audit each by itself with --train and --test.",
         )
 
 

@@ -70,11 +70,9 @@ class Reading:
             ids = match_rows(table.cells, table.keys[0], table.name, finder)
             return ids[ids != ""]
         rows = samples[samples.rel_path == table.name]
-        return (
-            rows.sample_id.set_axis(rows.line.astype(int)).sort_index()
-            if len(rows)
-            else rows.sample_id
-        )
+        if rows.empty or "line" not in rows:
+            return rows.sample_id[:0]
+        return rows.sample_id.set_axis(rows.line.astype(int)).sort_index()
 
 
 def read_dataset(

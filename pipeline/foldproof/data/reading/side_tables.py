@@ -106,6 +106,8 @@ def _score_key(cells: pd.Series, stems: set[str], finder: IdFinder) -> float:
     if not distinct or FieldProfile(cells[:_CELLS_TO_PROBE]).is_measurement:
         return 0
     matching = [cell for cell in distinct if _bare_name(cell) in stems]
+    if not matching:
+        return 0
     n_stems = len(set(map(_bare_name, matching)))
     probe = matching[:: len(matching) // _CELLS_TO_PROBE + 1]
     have_suffixes = all(without_suffix(cell) != cell for cell in probe)

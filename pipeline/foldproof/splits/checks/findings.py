@@ -73,7 +73,7 @@ class FindingKind(NamedTuple):
     advice: str
 
 
-_SPLIT_AGAIN = "Split again along the `group` column of samples.csv."
+SPLIT_AGAIN = "Split again along the `group` column of samples.csv."
 _REJECT_PAIR = "A false pair can be marked `different` in pairs.csv."
 _RESTORE = "Restore the split from git, or set the next `split.version`."
 
@@ -86,33 +86,33 @@ CODES = {
     "copy-across-parts": FindingKind(
         weight="leak",
         meaning="A sample has an exact copy in another part.",
-        advice=f"Keep copies in one part. {_SPLIT_AGAIN}",
+        advice=f"Keep copies in one part. {SPLIT_AGAIN}",
     ),
     "near-copy-across-parts": FindingKind(
         weight="leak",
         meaning="A sample has an edited copy, such as a resized or cropped one, in another part.",
-        advice=f"Keep edited copies in one part. {_SPLIT_AGAIN} {_REJECT_PAIR}",
+        advice=f"Keep edited copies in one part. {SPLIT_AGAIN} {_REJECT_PAIR}",
     ),
     "overlap-across-parts": FindingKind(
         weight="leak",
         meaning="A sample shares pixels or sound with one in another part, as tiles may.",
         advice="Split by the picture or recording that they were cut from. "
-        f"{_SPLIT_AGAIN} {_REJECT_PAIR}",
+        f"{SPLIT_AGAIN} {_REJECT_PAIR}",
     ),
     "view-across-parts": FindingKind(
         weight="leak",
         meaning="Pictures of one object or scene, such as a lesion taken twice, lie in two parts.",
-        advice=f"Keep all pictures of one object in one part. {_SPLIT_AGAIN} {_REJECT_PAIR}",
+        advice=f"Keep all pictures of one object in one part. {SPLIT_AGAIN} {_REJECT_PAIR}",
     ),
     "sequence-across-parts": FindingKind(
         weight="leak",
         meaning="A discovered run of consecutive frames or slices lies in two parts.",
-        advice=f"Split by video, not by frame. {_SPLIT_AGAIN}",
+        advice=f"Split by video, not by frame. {SPLIT_AGAIN}",
     ),
     "group-across-parts": FindingKind(
         weight="leak",
         meaning="A group, such as one patient or video, lies in two parts.",
-        advice=f"Keep each patient or video in one part. {_SPLIT_AGAIN}",
+        advice=f"Keep each patient or video in one part. {SPLIT_AGAIN}",
     ),
     "validation-is-test": FindingKind(
         weight="leak",
