@@ -368,3 +368,33 @@ def test_a_link_that_only_the_second_audit_finds_is_corrected_too(work, data):
     result = write_fix(blind, plan, work.root / "out")
     assert result.n_rounds == 2
     assert result.plan.parts == plan_fix(outcome).parts
+
+
+def test_several_tables_are_each_divided_and_none_is_overlooked_later(work, data):
+    for position, shop in enumerate("abcd"):
+        own = (Sample(n, n, "") for n in range(20 * position, 20 * position + 20))
+        write(data / f"{shop}.csv", "text,label\n" + "".join(f"{s.text},{s.label}\n" for s in own))
+    assert follow_next_step(work, fix(work, "--part", "none"))["leaked"]["of"] == 16
+    written = [line for path in work.root.glob("out/c-*.csv") for line in lines_of(path)[1:]]
+    assert sorted(written) == sorted(lines_of(data / "c.csv")[1:])
+    assert "[rival-splits]" in work.command("audit", "out", status=2)
+
+
+def test_a_moved_row_keeps_its_address_and_is_not_lost_to_a_row_that_cites_it(work, data):
+    samples = [Sample(n, n, "train" if n < 14 else "test") for n in range(20)]
+    save(data, {f"{s.part}/{s.name}.png": s.image for s in samples})
+    for part in ("train", "test"):
+        # The first three training pictures were made from one that is tested on.
+        rows = (
+            f"{part}/{s.name}.png,{s.label},https://example.invalid/"
+            f"{'test/014' if s.number < 3 else f'{part}/{s.name}'}.png\n"
+            for s in of(samples, part)
+        )
+        write(data / f"{part}.csv", "file,label,made_from\n" + "".join(rows))
+    assert "Moved" in fix(work, "--strategy", "redraw")
+    before, after = (
+        pd.concat(read_csv(folder / f"{part}.csv") for part in ("train", "test"))
+        for folder in (data, work.root / "out")
+    )
+    assert sorted(after.made_from) == sorted(before.made_from)
+    assert all((work.root / "out" / name).is_file() for name in after.file)

@@ -1,12 +1,14 @@
 """What `foldproof.audit` returns: the verdict and its tables, a page for notebooks, and a fix."""
 
+from collections.abc import Sequence
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
+from foldproof.api.fixed_split import FixedSplit, apply_plan
 from foldproof.api.frames import Frames
 from foldproof.audit.fix import Strategy, plan_fix, write_fix
 from foldproof.audit.outcome import Outcome
@@ -16,17 +18,7 @@ from foldproof.data.reading.location import Location
 from foldproof.project.privacy import lies_in_private_project
 from foldproof.reports.summary import summarise_roles
 from foldproof.splits.checks.findings import Finding, Verdict
-from foldproof.utils.parts import PARTS
-
-
-class FixedSplit(NamedTuple):
-    """A corrected split. The parts are your own rows if you gave DataFrames, else of `samples`."""
-
-    train: pd.DataFrame
-    val: pd.DataFrame
-    test: pd.DataFrame
-    # A row for each sample that was dropped or moved, with the reason.
-    changes: pd.DataFrame
+from foldproof.utils.strings import python_strings
 
 
 class AuditResult:
@@ -52,7 +44,9 @@ class AuditResult:
         """The rows of samples.csv. After DataFrames, `row` is each sample's label in its index."""
         samples = self.outcome.samples.copy()
         if rows := [
-            pd.Series(frame.index.to_flat_index(), self._ids(name))
+            pd.Series(
+                frame.index.to_flat_index(), self.frames.sample_ids(self.outcome.reading, name)
+            )
             for name, frame in self.frames.frames.items()
         ]:
             labels = pd.concat(rows)
@@ -84,15 +78,14 @@ class AuditResult:
         strategy: Strategy = "drop-train",
         out: str | PathLike[str] | None = None,
         seed: int = 0,
+        shares: Sequence[float] | None = None,
     ) -> FixedSplit:
         """Return the split without its leaks. With `out`, write it too, as the command does."""
-        plan = plan_fix(self.outcome, strategy, seed)
-        if out is not None:
-            plan = write_fix(self.outcome, plan, Path(out)).plan
-        rows, ids = self._own_rows()
-        parts = ids.map(plan.parts).to_numpy()
-        train, val, test = (rows[parts == part] for part in PARTS)
-        return FixedSplit(train, val, test, plan.changes)
+        with python_strings():
+            plan = plan_fix(self.outcome, strategy, seed, shares)
+            if out is not None:
+                plan = write_fix(self.outcome, plan, Path(out).expanduser()).plan
+        return apply_plan(plan, self.outcome, self.frames)
 
     def save(self, out: str | PathLike[str] | None = None) -> Path:
         """Write the files of `foldproof audit`, and return the path of the report."""
@@ -100,30 +93,13 @@ class AuditResult:
         write_audit(folder, self.outcome, lies_in_private_project(folder))
         return folder / REPORT_FILE
 
-    def _ids(self, name: str) -> pd.Series:
-        return self.frames.sample_ids(self.outcome.reading, name)
-
-    def _own_rows(self) -> tuple[pd.DataFrame, pd.Series]:
-        """Return one row for each sample, the user's own if there is one, and each row's id."""
-        frames = self.frames.frames
-        names = ["data"] if "data" in frames else list(frames)
-        if not names or (
-            "data" not in frames and set(self.outcome.reading.split.parts) - set(names)
-        ):
-            return self.outcome.samples, self.outcome.samples.sample_id
-        rows = pd.concat([frames[name] for name in names])
-        ids = pd.concat([self._ids(name) for name in names], keys=names)
-        # A sample may have several rows in one frame. Of two frames, the later one's are kept.
-        frame_names = pd.Series(ids.index.get_level_values(0), ids.index)
-        is_kept = (frame_names == frame_names.groupby(ids).transform("last")).to_numpy()
-        return rows[is_kept], ids[is_kept]
-
     def __repr__(self) -> str:
         outcome = self.outcome
         reading = (f"  {title}: {text}" for title, text in summarise_roles(outcome.roles).items())
         price = outcome.price.describe() if outcome.price else []
         lines = ["\n  ".join(outcome.answer()), outcome.conclusion(), *price, "Read as", *reading]
-        return "\n".join(filter(None, [*lines, *map(str, outcome.questions)]))
+        hint = 'In Python, --not-group X is written not_group="X".' if outcome.questions else ""
+        return "\n".join(filter(None, [*lines, *map(str, outcome.questions), hint]))
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's style out of the notebook. Viewers without frames get the text.

@@ -21,15 +21,19 @@ from foldproof.data.reading.questions import ask_about_reading
 from foldproof.utils.errors import InputError, UndecidedError
 from foldproof.utils.parts import Part
 from foldproof.utils.settings import as_list
+from foldproof.utils.strings import python_strings
 from foldproof.utils.text import format_count, format_list
 
 type PathName = str | PathLike[str]
-type PartData = pd.DataFrame | PathName | Sequence[PathName] | None
+type Rows = pd.DataFrame | pd.Series | np.ndarray
+type PartData = Rows | PathName | Sequence[PathName] | None
 type Fields = str | Sequence[str]
+
+_ROWS = (pd.DataFrame, pd.Series, np.ndarray)
 
 
 def audit(
-    data: pd.DataFrame | PathName | None = None,
+    data: Rows | PathName | None = None,
     *,
     train: PartData = None,
     val: PartData = None,
@@ -57,7 +61,9 @@ def audit(
     """
     parts: dict[Part, PartData] = {"train": train, "val": val, "test": test}
     given = {"data": data, "train": train, "val": val, "test": test}
-    frames = Frames({name: own for name, own in given.items() if isinstance(own, pd.DataFrame)})
+    frames = Frames(
+        {name: _as_frame(name, own) for name, own in given.items() if isinstance(own, _ROWS)}
+    )
     options = ReadOptions(
         parts={
             name: [frames.paths[name]]
@@ -88,33 +94,47 @@ def audit(
             "Give it first, or give `train` and `test` as DataFrames."
         )
     if isinstance(predictions, str | PathLike):
-        predictions = Path(predictions)
-    return AuditResult(run_audit(name, location, options, predictions, column), frames, location)
+        predictions = Path(predictions).expanduser()
+    try:
+        with python_strings():
+            outcome = run_audit(name, location, options, predictions, column)
+    except InputError as error:
+        raise type(error)(frames.in_own_words(str(error))) from None
+    return AuditResult(outcome, frames, location)
+
+
+def _as_frame(name: str, rows: Rows) -> pd.DataFrame:
+    if rows.ndim not in (1, 2):
+        raise InputError(
+            f"{name}: expected a row for each sample, found an array of the shape {rows.shape}. "
+            "Save images as files, and give their paths."
+        )
+    return pd.DataFrame(rows)
 
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple) else as_list(value)
 
 
-def groups(data: pd.DataFrame, **options: Any) -> np.ndarray:
+def groups(data: Rows, **options: Any) -> np.ndarray:
     """Return a number for each row, equal for rows that must stay on one side of any split.
 
     Give it to scikit-learn as `groups=`. The options are those of `audit`. Rows that share a
     possible id are kept together too, with a warning, unless `not_group` names it.
     """
-    if not isinstance(data, pd.DataFrame):
+    if not isinstance(data, _ROWS):
         raise InputError(
             f"Expected a DataFrame, found {type(data).__name__}. For a folder, use "
             "`foldproof.audit(folder).samples`, whose column `group` says the same."
         )
     result = audit(data, **{"part": NONE, **options})
-    outcome = result.outcome
+    outcome, index = result.outcome, result.frames.frames["data"].index
     for question in ask_about_reading(outcome.reading, will_be_split=True):
         raise UndecidedError(f"Undecided: {question.message}. {question.advice}")
     ids = result.frames.sample_ids(outcome.reading, "data")
     errors = ids.map(outcome.manifest.by_id.err).fillna("not found")
     if (errors != "").any():
-        rows = (f"{data.index[row]} ({error})" for row, error in errors[errors != ""].items())
+        rows = (f"{index[row]} ({error})" for row, error in errors[errors != ""].items())
         raise InputError(
             f"Expected a sample that can be read in every row, found none in "
             f"{format_count(int((errors != '').sum()), 'row')}: {format_list(rows, 3)}. Drop those "

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from foldproof.data.layouts.walk import RawFolder
+from foldproof.data.readers.ids import are_file_names
 from foldproof.data.readers.tables import column_key
 from foldproof.data.reading.location import Location, absolute
 from foldproof.data.reading.options import resolve_field
 from foldproof.data.reading.reader import Reading
+from foldproof.data.reading.side_tables import SideTable
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
 
@@ -44,8 +46,8 @@ class Frames:
         files = [path for path in dict.fromkeys(named) if path.is_file()]
         if named and not files:
             raise InputError(
-                f"Expected files in the column '{path_column}', found none at {named[0]}. Give "
-                "the folder that they start from as `root`."
+                f"Expected the files that the rows name, found none, as at {named[0]}. Give the "
+                "folder that they start from as `root`. To compare the rows alone, drop the column."
             )
         table = self.paths.get("data")
         if not files:
@@ -59,9 +61,18 @@ class Frames:
 
     def sample_ids(self, reading: Reading, name: str) -> pd.Series:
         """Return the id of each row's sample, by position, or "" where its file is not there."""
-        table = next(table for table in reading.tables if table.path == self.paths[name])
+        ids = reading.samples_in(self.table(reading, name))
         lines = range(1, len(self.frames[name]) + 1)
-        return reading.samples_in(table).reindex(lines, fill_value="").reset_index(drop=True)
+        return ids.reindex(lines, fill_value="").reset_index(drop=True)
+
+    def in_own_words(self, message: str) -> str:
+        """Return a message that names the DataFrames, and not the files that stand for them."""
+        for name, path in self.paths.items():
+            message = message.replace(str(path), name)
+        return message
+
+    def table(self, reading: Reading, name: str) -> SideTable:
+        return next(table for table in reading.tables if table.path == self.paths[name])
 
 
 def _as_json_lines(name: str, frame: pd.DataFrame) -> str:
@@ -96,4 +107,6 @@ def _cells_naming_files(frame: pd.DataFrame, path_column: str | None, start: Pat
         # Unlike Path.is_file, this answers for text of any length.
         if any(isinstance(cell, str | Path) and os.path.isfile(start / cell) for cell in probe):  # noqa: PTH113
             return cells
-    return pd.Series([], dtype=object)
+    # Without their files the rows would be compared by their numbers alone, and might pass.
+    missing = (cells for cells in by_key.values() if are_file_names(cells.iloc[:_CELLS_TO_PROBE]))
+    return next(missing, pd.Series([], dtype=object))

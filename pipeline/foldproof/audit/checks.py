@@ -12,6 +12,7 @@ from foldproof.data.fields.hints import part_named, suggests_parts
 from foldproof.data.layouts.roles import FIELD
 from foldproof.data.manifest.groups import POSSIBLE_PREFIX
 from foldproof.data.manifest.tables import Manifest
+from foldproof.data.readers.ids import are_file_names
 from foldproof.data.reading.given_split import GivenSplit
 from foldproof.data.reading.inventory import FEW_FILES, is_text
 from foldproof.data.reading.options import NONE, short_path
@@ -72,6 +73,12 @@ def list_gaps(reading: Reading, manifest: Manifest) -> list[str]:
         gaps.append(f"{format_count(len(split.missing), 'listed sample')} not in the data")
     if others := [source.description for source, contradicts in split.rivals if not contradicts]:
         gaps.append(f"the other split in {format_list(others, 1, '; ')}")
+    for table, _ in reading.files.row_tables[:1]:
+        gaps += [
+            f"the files that `{name}` names, which were not found"
+            for name, cells in table.cells.head(_MAX_NAMED_PATHS).items()
+            if are_file_names(cells)
+        ]
     return [*gaps, *reading.notes]
 
 

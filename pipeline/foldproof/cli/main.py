@@ -15,6 +15,7 @@ lazy import pandas as pd
 
 from foldproof import __version__
 from foldproof.utils.errors import FoldproofError, InputError
+from foldproof.utils.strings import PYTHON_STRINGS
 
 _COMMAND_NAMES = (
     "init",
@@ -33,6 +34,7 @@ COMMANDS = {name: import_module(f"foldproof.cli.{name}") for name in _COMMAND_NA
 _COMMANDS_WITHOUT_PANDAS = ("init", "recipes", "store")
 _NO_ROOM_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INTERRUPTED_STATUS = 130
+_BROKEN_PIPE_STATUS = 141
 
 
 def main() -> None:
@@ -55,8 +57,7 @@ def run(arguments: Sequence[str]) -> int:
     """
     options = build_parser().parse_args(arguments)
     if options.command not in _COMMANDS_WITHOUT_PANDAS:
-        # Looking ids up is many times slower in the Arrow strings that pandas would choose.
-        pd.set_option("mode.string_storage", "python")
+        pd.set_option(*PYTHON_STRINGS)
     try:
         COMMANDS[options.command].run(options)
     except FoldproofError as error:
@@ -66,6 +67,9 @@ def run(arguments: Sequence[str]) -> int:
             "Check the path; `dvc repro` makes missing outputs, `foldproof add` links raw data."
         )
         return _fail(f"Expected {error.filename}, found nothing there. {advice}")
+    except BrokenPipeError:
+        # The reader has left, as `head` does.
+        return _BROKEN_PIPE_STATUS
     except MemoryError:
         return _fail("Out of memory. Close other programs, or lower the baseline's `size`.")
     except OSError as error:

@@ -13,8 +13,7 @@ from foldproof.audit.fix.formats import Row
 from foldproof.audit.fix.moves import Moves
 from foldproof.audit.fix.table_rows import SampleTable
 from foldproof.data.readers.ids import without_suffix
-from foldproof.data.readers.tables import column_key
-from foldproof.data.reading.part_fields import PartField, find_part_field
+from foldproof.data.reading.part_fields import PartField, find_part_column
 from foldproof.data.reading.reader import Reading
 
 
@@ -181,9 +180,7 @@ def follow_file(cell: str, moved: Mapping[str, str]) -> str:
 
 def _find_part_column(family: Sequence[SampleTable], reading: Reading) -> PartField | None:
     cells = pd.concat([table.table.cells for table in family], ignore_index=True).fillna("")
-    option = reading.options.part
-    is_here = option and column_key(option.partition("=")[0]) in cells
-    return find_part_field(cells, option if is_here else None)
+    return find_part_column(cells, reading.options.part)
 
 
 def _spell(field: PartField, part: str, table: SampleTable) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -35,6 +35,16 @@ _MAX_SUFFIX_LENGTH = max(map(len, _KNOWN_SUFFIXES))
 
 def is_image(path: str) -> bool:
     return path.lower().endswith(IMAGE_SUFFIXES)
+
+
+def are_file_names(cells: Collection[object]) -> bool:
+    """Say whether most cells end as the files of images, sounds, volumes or videos do.
+
+    >>> are_file_names(["a/1.png", "2.WAV", 3]), are_file_names(["1.5", "see a.png below"])
+    (True, False)
+    """
+    suffixes = (*_MASK_SUFFIXES, *SOUND_SUFFIXES, *ARRAY_SUFFIXES, *UNDECODED_SUFFIXES)
+    return 2 * sum(str(cell).lower().endswith(suffixes) for cell in cells) > len(cells)
 
 
 def may_be_mask(path: str) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from foldproof.data.fields.hints import names_several_parts, part_named, parts_named, suggests_parts
 from foldproof.data.names import name_key
+from foldproof.data.readers.tables import column_key
 from foldproof.data.reading.options import NONE, resolve_field
 from foldproof.utils.errors import InputError
 from foldproof.utils.parts import PARTS, Part
@@ -37,6 +38,12 @@ def find_part_field(fields: pd.DataFrame, option: str | None = None) -> PartFiel
             if names_several_parts(parts) and 2 * counts[list(parts)].sum() >= counts.sum():
                 return PartField(name, parts)
     return None
+
+
+def find_part_column(cells: pd.DataFrame, option: str | None) -> PartField | None:
+    """Return a table's column of parts, where `--part` may name a field of another table."""
+    is_here = option and column_key(option.partition("=")[0]) in cells
+    return find_part_field(cells, option if is_here else None)
 
 
 def _read_values(name: str, values: list[str]) -> dict[str, Part]:

@@ -14,7 +14,7 @@ from foldproof.data.manifest.labelling import label_entries, read_sources
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.readers.ids import IdFinder
-from foldproof.data.readers.tables import SYNONYMS, first_column
+from foldproof.data.readers.tables import SYNONYMS, column_key, first_column
 from foldproof.data.reading.described_sources import describe_as_told
 from foldproof.data.reading.description import Description, Yaml
 from foldproof.data.reading.file_sources import describe_files
@@ -60,6 +60,7 @@ class Reading:
     def group_name(self) -> str:
         """What the samples' ids are called, if they are of one kind."""
         names = [field.name for field in self.labels.field_roles if field.role == "group"]
+        names = list(dict.fromkeys([*names, *map(column_key, self.options.group)]))
         return names[0] if len(names) == 1 else "group"
 
     def samples_in(self, table: SideTable) -> pd.Series:
