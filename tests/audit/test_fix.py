@@ -391,7 +391,7 @@ def test_a_moved_row_keeps_its_address_and_is_not_lost_to_a_row_that_cites_it(wo
             for s in of(samples, part)
         )
         write(data / f"{part}.csv", "file,label,made_from\n" + "".join(rows))
-    assert "Moved" in fix(work, "--strategy", "redraw")
+    assert "from test to train" in fix(work, "--strategy", "redraw", "--group", "made_from")
     before, after = (
         pd.concat(read_csv(folder / f"{part}.csv") for part in ("train", "test"))
         for folder in (data, work.root / "out")

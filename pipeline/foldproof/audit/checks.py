@@ -210,7 +210,7 @@ def _possible_parts(
     if 1 < len(sizes) <= _MAX_UNNAMED_PARTS:
         *others, smallest = sorted(sizes, key=lambda path: -sizes[path])
         values = pd.Series({id_: path.name for path in sizes for id_ in ids_by_table[path]})
-        option = f"--train {shlex.join(map(short_path, others))} --test {shlex.quote(short_path(smallest))}"
+        option = shlex.join(["--train", *map(short_path, others), "--test", short_path(smallest)])
         yield (
             format_list(path.name for path in sizes),
             values.reindex(samples.index, fill_value=""),

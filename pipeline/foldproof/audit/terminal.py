@@ -29,9 +29,8 @@ def list_next_steps(outcome: Outcome, path: Path) -> dict[str, str]:
         return {}
     data = shlex.join([str(path), *outcome.reading.options.as_arguments()])
     if outcome.verdict == "clear":
-        return {
-            "To freeze it in a project": f"foldproof add NAME --project study --freeze --from {data}"
-        }
+        add = f"foldproof add NAME --project study --freeze --from {data}"
+        return {"To freeze it in a project": add}
     fix = f"foldproof fix {data} --out {shlex.quote(f'{Path(outcome.name).stem}-fixed')}"
     if outcome.verdict == "no-split":
         return {"To draw a split without leaks": fix}

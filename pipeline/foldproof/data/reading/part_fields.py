@@ -7,10 +7,11 @@ import pandas as pd
 
 from foldproof.data.fields.hints import names_several_parts, part_named, parts_named, suggests_parts
 from foldproof.data.names import name_key
+from foldproof.data.readers.ids import are_file_names
 from foldproof.data.readers.tables import column_key
 from foldproof.data.reading.options import NONE, resolve_field
 from foldproof.utils.errors import InputError
-from foldproof.utils.parts import PARTS, Part
+from foldproof.utils.parts import Part
 from foldproof.utils.text import format_list
 
 _MAX_PARTS = 12
@@ -33,7 +34,7 @@ def find_part_field(fields: pd.DataFrame, option: str | None = None) -> PartFiel
     for name in sorted(fields, key=lambda name: not suggests_parts(name)):
         counts = fields[name].value_counts().drop("", errors="ignore")
         # The paths of a short table may each hold a word for a part.
-        if len(counts) <= _MAX_PARTS and (len(counts) <= len(PARTS) or counts.max() > 1):
+        if len(counts) <= _MAX_PARTS and not are_file_names(counts.index):
             parts = _read_values(name, list(counts.index))
             if names_several_parts(parts) and 2 * counts[list(parts)].sum() >= counts.sum():
                 return PartField(name, parts)

@@ -155,6 +155,7 @@ def _table_without_key(table: SideTable, reading: Reading) -> Iterator[Question]
 def _rival_splits(reading: Reading) -> Iterator[Question]:
     split = reading.split
     rivals = [source for source, contradicts in split.rivals if contradicts]
+    rivals = [source for source in rivals if source.description] or rivals
     if rivals:
         sources = (SplitSource(split.description, split.locations), *rivals[:2])
         others = format_list((source.description for source in rivals), 2, "; ")
@@ -195,8 +196,9 @@ def _part_options(source: SplitSource) -> str:
 
 def _other_folds(reading: Reading) -> Iterator[Question]:
     if folds := reading.description.other_folds:
+        first = shlex.quote(short_path(reading.raw.root / folds[0]))
         yield Question(
             "rival-splits",
             f"each of {format_list(folds)} holds a further split, and only the first was checked",
-            f"Audit each by itself: foldproof audit {shlex.quote(short_path(reading.raw.root / folds[0]))}",
+            f"Audit each by itself: foldproof audit {first}",
         )
