@@ -284,3 +284,24 @@ def test_predictions_are_priced_in_the_terminal_the_page_and_the_findings(work):
     ]
     assert findings["inflation"]["value"] == 0.25 and "+0.2500" in output
     assert "+0.2500" in (work.root / "foldproof-audit/report.html").read_text()
+
+
+@pytest.mark.parametrize("other", ["Gonigeé", "ｔｒａｉｎ"])  # noqa: RUF001
+def test_a_column_of_parts_needs_only_one_known_value(work, other):
+    rows = [f"P{n // 3},{n * 1.7:.1f},{n * 7 % 13},{other if n % 3 else 'test'}" for n in range(48)]
+    write(work.root / "data/visits.csv", "\n".join(["patient,weight,pulse,split", *rows]))
+    assert audit(work, "leaks")[0]["leaked"]["count"] == 16
+
+
+@pytest.mark.parametrize("rows", ["", "0.png,\n1.png,\n"])
+def test_a_groups_file_without_groups_is_refused(work, rows):
+    two_tables(work, lambda person, n: {})
+    write(work.root / "patients.csv", f"id,group\n{rows}")
+    assert "patients.csv" in work.command("audit", "data", "--groups", "patients.csv", status=2)
+
+
+def test_an_empty_part_is_not_taken_for_no_split(work):
+    two_tables(work, lambda person, n: {})
+    write(work.root / "data/test.csv", "file,class\n")
+    _, output = audit(work, "undecided")
+    audit(work, "no-split", *answers(output)[0])

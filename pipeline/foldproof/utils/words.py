@@ -1,6 +1,7 @@
 """Split the names of folders, files and columns into their words."""
 
 import re
+import unicodedata
 
 _CAMEL_CASE_GAP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -12,4 +13,5 @@ def words_of(name: str) -> list[str]:
     >>> words_of("imagesTr"), words_of("Seg_train2017"), words_of("PatientID")
     (['images', 'tr'], ['seg', 'train'], ['patient', 'id'])
     """
-    return _LETTERS.findall(_CAMEL_CASE_GAP.sub(" ", name).casefold())
+    plain = unicodedata.normalize("NFKC", name)
+    return _LETTERS.findall(_CAMEL_CASE_GAP.sub(" ", plain).casefold())

@@ -15,6 +15,7 @@ from foldproof.data.readers.tables import SYNONYMS
 # Ids are judged first, since a counter or a trait is recognised by how it lies within them.
 _ORDER = {Hint.PERSON: 0, Hint.THING: 1}
 _MAX_TRAITS = 5
+SAME_AS_ANOTHER = "the same as another id"
 
 
 class FieldRole(NamedTuple):
@@ -95,7 +96,7 @@ def judge_fields(
             role, reason = name_judge.judge(name, field, hints[name], context)
         if role in ("group", "unknown"):
             if any(map(field.is_same_as, taken)):
-                role, reason = "ignored", "the same as another field"
+                role, reason = "ignored", SAME_AS_ANOTHER
             taken.append(field)
         if role == "group":
             groups.append(field)

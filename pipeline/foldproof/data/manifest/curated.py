@@ -64,7 +64,8 @@ def read_groups(path: Path, finder: IdFinder) -> tuple[dict[str, str], list[str]
     """Read groups.csv, and return each listed sample's group and the ids that fit no sample."""
     groups: dict[str, str] = {}
     unknown = []
-    for row in read_table(path, {"id": _SAMPLE_HEADERS, "group": SYNONYMS["group"]}):
+    rows = list(read_table(path, {"id": _SAMPLE_HEADERS, "group": SYNONYMS["group"]}))
+    for row in rows:
         sample_id = _find_sample(path, row, finder)
         group = row.cells["group"]
         if sample_id is None:
@@ -78,6 +79,11 @@ def read_groups(path: Path, finder: IdFinder) -> tuple[dict[str, str], list[str]
         raise InputError(
             f"{path}: expected ids or paths of this dataset's samples, found "
             f"{format_list(unknown)}, and none fits. Write each image's file name or path."
+        )
+    if rows and not groups:
+        raise InputError(
+            f"{path}: expected a patient or a video in the column of groups, found it empty in "
+            "every row. Fill it in, or leave the file out."
         )
     return groups, unknown
 

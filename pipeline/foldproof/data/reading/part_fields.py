@@ -14,7 +14,7 @@ from foldproof.utils.errors import InputError
 from foldproof.utils.parts import Part
 from foldproof.utils.text import format_list
 
-_MAX_PARTS = 12
+MAX_PARTS = 12
 _YES, _NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
 
 
@@ -34,7 +34,7 @@ def find_part_field(fields: pd.DataFrame, option: str | None = None) -> PartFiel
     for name in sorted(fields, key=lambda name: not suggests_parts(name)):
         counts = fields[name].value_counts().drop("", errors="ignore")
         # The paths of a short table may each hold a word for a part.
-        if len(counts) <= _MAX_PARTS and not are_file_names(counts.index):
+        if len(counts) <= MAX_PARTS and not are_file_names(counts.index):
             parts = _read_values(name, list(counts.index))
             if names_several_parts(parts) and 2 * counts[list(parts)].sum() >= counts.sum():
                 return PartField(name, parts)
@@ -51,9 +51,18 @@ def _read_values(name: str, values: list[str]) -> dict[str, Part]:
     """Return the part of each value, where a column such as is_test may say yes or no."""
     flagged = part_named(name)
     if flagged and all(value.casefold() in _YES | _NO for value in values):
-        other: Part = "test" if flagged == "train" else "train"
+        other = _opposite(flagged)
         return {value: flagged if value.casefold() in _YES else other for value in values}
-    return parts_named(values)
+    parts = parts_named(values)
+    if suggests_parts(name) and len(values) == 2 and len(parts) == 1:
+        # In a column of parts, whatever stands beside one of them is the other.
+        [known] = parts.values()
+        return dict.fromkeys(values, _opposite(known)) | parts
+    return parts
+
+
+def _opposite(part: Part) -> Part:
+    return "test" if part == "train" else "train"
 
 
 def _named_by_user(fields: pd.DataFrame, option: str) -> PartField:

@@ -8,7 +8,7 @@ from foldproof.data.fields.hints import part_named
 from foldproof.data.layouts.joins import match_rows
 from foldproof.data.manifest.groups import declared_id_columns
 from foldproof.data.readers.ids import IdFinder, suffix_of
-from foldproof.data.reading.options import Question, short_path
+from foldproof.data.reading.options import NONE, Question, short_path
 from foldproof.data.reading.reader import Reading
 from foldproof.data.reading.side_tables import SideTable, may_hide_a_leak
 from foldproof.data.reading.split_sources import SplitSource, group_into_schemes
@@ -27,6 +27,8 @@ def ask_about_reading(reading: Reading, will_be_split: bool = False) -> list[Que
     if reading.split.parts or will_be_split:
         for ask in (_unread_files, _undecoded_samples, _unmatched_rows, _rival_splits):
             questions += ask(reading)
+    if not reading.split.parts and reading.options.part != NONE:
+        questions += _empty_parts(reading)
     return questions
 
 
@@ -44,6 +46,17 @@ def _unread_tables(reading: Reading) -> Iterator[Question]:
             f"{name} may hold ids or a split, and cannot be read: {error.removesuffix('.')}",
             f"If it says nothing about the samples: {ignore_option([name])}",
         )
+
+
+def _empty_parts(reading: Reading) -> Iterator[Question]:
+    """Ask about an empty test.csv, without which train.csv alone is no split."""
+    for table in reading.tables:
+        if table.cells.empty and part_named(table.path.stem):
+            yield Question(
+                "unread-file",
+                f"{table.name} is named like a part, but has no rows",
+                "Export it again.\nIf there is no split: --part none",
+            )
 
 
 def _unread_files(reading: Reading) -> Iterator[Question]:

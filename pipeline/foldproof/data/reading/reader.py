@@ -13,6 +13,7 @@ from foldproof.data.manifest.curated import CuratedFiles
 from foldproof.data.manifest.labelling import label_entries, read_sources
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.settings import DatasetSettings
+from foldproof.data.readers.any_table import read_any_table
 from foldproof.data.readers.ids import IdFinder
 from foldproof.data.readers.tables import SYNONYMS, column_key, first_column
 from foldproof.data.reading.described_sources import describe_as_told
@@ -95,6 +96,11 @@ def read_dataset(
         description = describe_rows(files.row_tables, options)
 
     dataset, settings, contents, notes = _read_sources(description, raw, curated)
+    if options.groups and read_any_table(options.groups).cells.empty:
+        raise InputError(
+            f"--groups: expected a row for each sample in {options.groups}, found none. Export the "
+            "table again."
+        )
     curated_files = CuratedFiles(groups=options.groups, pairs=options.pairs)
     labels = label_entries(settings, contents, raw, curated_files, declare_found_ids=True)
     split = find_split(raw, labels.samples, description, files.tables, options)

@@ -4,15 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from foldproof.data.fields.hints import Hint, hint_of
+from foldproof.data.fields.hints import Hint, hint_of, suggests_parts
 from foldproof.data.fields.judge import MANY_SETS
 from foldproof.data.fields.profile import FieldProfile
-from foldproof.data.fields.undeclared import KnownRoles, judge_fields
+from foldproof.data.fields.undeclared import SAME_AS_ANOTHER, KnownRoles, judge_fields
 from foldproof.data.layouts.roles import FIELD
 from foldproof.data.names import name_key
 from foldproof.data.readers.ids import without_suffix
 from foldproof.data.readers.tables import SYNONYMS, column_key, first_column
 from foldproof.data.reading.description import Yaml
+from foldproof.data.reading.part_fields import MAX_PARTS
 from foldproof.utils.errors import InputError
 from foldproof.utils.text import format_list
 
@@ -71,11 +72,17 @@ def choose_values(
     roles = judge_fields(
         cells, None, known, dict.fromkeys(source.get("not_group", ()), "attribute")
     )
-    apart = {field.name for field in roles if field.role in ("group", "unknown", "time")}
+    apart = {
+        field.name
+        for field in roles
+        if field.role in ("group", "unknown", "time") or field.reason == SAME_AS_ANOTHER
+    }
     apart |= {
         name
         for name in cells
-        if name in SYNONYMS["id"] or _numbers_the_rows(name, cells[name], origins)
+        if name in SYNONYMS["id"]
+        or _numbers_the_rows(name, cells[name], origins)
+        or (suggests_parts(name) and cells[name].nunique() <= MAX_PARTS)
     }
     usable = [name for name in cells if name not in apart]
     values = [name for name in usable if _is_numeric(cells[name])]

@@ -122,6 +122,8 @@ def _no_samples_error(files: Survey) -> InputError:
     if files.unread_tables:
         name, error = next(iter(files.unread_tables.items()))
         return InputError(f"{root / name}: {error}")
+    if empty := [table.path for table in files.tables if table.cells.empty]:
+        return InputError(f"{empty[0]}: expected a row for each sample, found none.")
     found = format_list(map(basename, files.raw.files)) or "no files"
     return InputError(
         f"{root}: expected samples, or a table of them, found {found}. Unpack any archive. For "
