@@ -215,6 +215,13 @@ class Workspace:
         return self.json("metrics/set.json")
 
 
+def add_and_run(work, folder, *overrides):
+    """Add a folder as the reader sees it, and run every stage with a tiny baseline."""
+    baseline = [f"baseline.{key}={value}" for key, value in TINY.items()]
+    output = work.command("add", "set", "--from", folder, "--set", *baseline, *overrides)
+    return output + "".join(work.command("stage", stage, "set") for stage in STAGES)
+
+
 def manifest_of(rows, links=()):
     """A manifest from dicts that hold `sample_id` and any other column, with no files behind it."""
     defaults = {"domain_id": "a", "class_id": 0, "declared_group": "", "err": "", "excluded": ""}

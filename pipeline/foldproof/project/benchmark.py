@@ -11,6 +11,7 @@ from foldproof.baselines import baseline_class
 from foldproof.baselines.base import Baseline
 from foldproof.baselines.settings import BackboneSettings, NoModel
 from foldproof.data.manifest.tables import Manifest
+from foldproof.data.modalities import read_as
 from foldproof.data.raw_files import RawFile
 from foldproof.project.freshness import once_for_state
 from foldproof.project.params import Params
@@ -100,7 +101,7 @@ class Benchmark:
         self._require_supported_dataset()
         self.task.require_usable(self.manifest)
         baseline = self.settings.baseline
-        modality = self.manifest.info.modality
+        modality = read_as(self.manifest.info.modality)
         # `model: none` reads nothing, and has no modality.
         if getattr(baseline, "modality", modality) != modality:
             raise InputError(

@@ -18,6 +18,7 @@ import pandas as pd
 from foldproof.baselines.settings import ModelSettings
 from foldproof.data.annotations.overlays import Overlay
 from foldproof.data.manifest.tables import Manifest
+from foldproof.data.modalities import read_as
 from foldproof.metrics.bootstrap import interval
 from foldproof.metrics.summary import standard_error_over_seeds
 from foldproof.tasks.predictions.base import PredictionFormat
@@ -96,7 +97,7 @@ class Task(ABC):
     @classmethod
     def supports(cls, annotation: str, modality: str) -> bool:
         """Return whether the task can take a dataset with this annotation and modality."""
-        return annotation in cls.annotation_names and cls.modality in (None, modality)
+        return annotation in cls.annotation_names and cls.modality in (None, read_as(modality))
 
     @classmethod
     def validate_protocol(cls, name: str, protocol: Any) -> None:
@@ -199,7 +200,7 @@ class Task(ABC):
     def default_model(cls, modality: str) -> str:
         """Return the name of the first baseline that reads `modality`, or "none"."""
         for model in cls.models:
-            if model.modality == modality:
+            if model.modality == read_as(modality):
                 return model.model_fields["model"].default
         return "none"
 

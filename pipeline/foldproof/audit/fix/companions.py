@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from posixpath import dirname, join
 
 from foldproof.audit.fix.moves import sample_paths
 from foldproof.data.layouts.name_pairing import NamePairer
@@ -20,7 +21,12 @@ def find_companions(reading: Reading) -> dict[str, str]:
         return {}
     inventory, pairer = reading.inventory, NamePairer(sorted(samples))
     masks = [family.paths for family in reading.description.masks]
-    owners: dict[str, str] = {}
+    listed = reading.labels.samples
+    owners = {
+        join(dirname(path), name): path
+        for path, names in zip(listed.rel_path, listed.get("further_files", ()), strict=False)
+        for name in filter(None, names.split("/"))
+    }
     for paths in (*masks, *_by_suffix(inventory.sidecars)):
         owners |= pairer.pair(paths)
     keyed = {table.name for table in reading.tables if len(table.cells) > FEW_FILES and table.keys}

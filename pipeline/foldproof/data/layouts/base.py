@@ -1,10 +1,11 @@
 """The settings that every layout shares, and the list of samples that each one returns."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
+from posixpath import basename
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -53,6 +54,8 @@ class Entry(NamedTuple):
     rate: str | None = None
     # For a case with a file for each channel, how many there are. `rel_path` is the first.
     channel_files: int | None = None
+    # The other files of a sample that has several in one folder, such as the slices of a series.
+    further_files: Sequence[str] = ()
     # The cells of its row, or of the rows that describe it. Those without a role may hold an id.
     cells: Mapping[str, str] = {}
 
@@ -63,6 +66,9 @@ class Entry(NamedTuple):
         cells = {"tracklet": self.tracklet, "rate": self.rate, **self.group_ids, "line": line}
         if self.channel_files:
             cells["channel_files"] = str(self.channel_files)
+        if self.further_files:
+            # A slash is the one character that no name can hold.
+            cells["further_files"] = "/".join(map(basename, self.further_files))
         if isinstance(self.content, EmbeddedFile):
             cells["file_name"] = self.content.name
         return {name: value for name, value in cells.items() if value is not None}
@@ -110,8 +116,9 @@ class Source(Settings):
 
     input: str | None = None
     """What each sample is: `image`, `text`, `values` (a row of numbers), `signal`, `volume`,
-    `file` (anything else, compared by its bytes), or a modality from a plugin. By default it is
-    detected from the files' suffixes or the table's columns."""
+    `dicom` (a file as an image), `dicom-series` (a series as a volume), `file` (anything else,
+    compared by its bytes), or a modality from a plugin. By default it is detected from the files'
+    suffixes or the table's columns, and is `file` for DICOM."""
 
     id: str | None = None
     """Each sample's id, as a template over the pattern's fields or the table's columns, such as

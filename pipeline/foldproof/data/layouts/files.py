@@ -1,6 +1,7 @@
 """The `files` layout: each sample is a file, whose path gives its domain, class and group."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -22,7 +23,7 @@ from foldproof.data.layouts.pairing import pair_with_images
 from foldproof.data.layouts.patterns import Match, Pattern, match_any
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
-from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES, detect_modality
+from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES, detect_modality, get_modality
 from foldproof.data.readers.colours import read_colours
 from foldproof.data.readers.ids import IdFinder, is_image, may_be_mask, suffix_of
 from foldproof.data.readers.lists import read_list
@@ -122,15 +123,20 @@ class FilesSource(Source):
         matched = self._match_files(raw, curated, modality)
         channel_paths = matched.images if MODALITIES[modality].joins_channel_files else ()
         channels = ChannelFiles(channel_paths, raw)
-        for path in channels.later_files:
+        kind = get_modality(modality)
+        further_files = kind.join_files(raw.root, list(matched.images))
+        later_files = [*channels.later_files, *chain.from_iterable(further_files.values())]
+        for path in later_files:
             del matched.images[path]
         joined = JoinedColumns(list(matched.images), self.path_reader())
+        joined.add_headers(kind, raw)
         tables = [joined.read(join, raw, curated) for join in self.tables]
         roles = self._assign_roles(modality, list(joined.cells))
         rows = joined.cells.to_dict("index") if joined.cells.size else {}
         entries = [
             roles.make_entry(path, rows.get(path, {}) | match.fields)._replace(
-                channel_files=channels.count_by_first_file.get(path)
+                channel_files=channels.count_by_first_file.get(path),
+                further_files=further_files.get(path, ()),
             )
             for path, match in matched.images.items()
         ]
@@ -141,7 +147,7 @@ class FilesSource(Source):
         contents = replace(
             contents,
             unused_fields=[*contents.unused_fields, *roles.unused_joined],
-            shared_files=[*contents.shared_files, *channels.later_files, *raw_paths_of(tables)],
+            shared_files=[*contents.shared_files, *later_files, *raw_paths_of(tables)],
         )
         if not self.lists and self.unmasked == "report":
             return contents
@@ -230,7 +236,10 @@ class FilesSource(Source):
 
         def is_sample(path: str) -> bool:
             has_suffix = path.lower().endswith(suffixes) or suffix_of(path) in further_suffixes
-            return has_suffix and path not in not_samples
+            is_known = modality_class.is_known_by_content and not has_suffix
+            return path not in not_samples and (
+                modality_class().recognises(raw.root / path) if is_known else has_suffix
+            )
 
         images = require_matches(
             self.images, "images", raw, is_sample, NoFilesError, noun=f"{modality}s"

@@ -9,6 +9,7 @@ import pandas as pd
 from foldproof.data.layouts.lookup import SourceFile, find_source_files
 from foldproof.data.layouts.path_fields import PathReader
 from foldproof.data.layouts.walk import RawFolder
+from foldproof.data.modalities.base import Modality
 from foldproof.data.names import id_key, name_key, without_leading_zeros
 from foldproof.data.readers.any_table import read_any_table
 from foldproof.data.readers.ids import IdFinder, without_suffix
@@ -43,6 +44,12 @@ class JoinedColumns:
         self.cells = pd.DataFrame(index=pd.Index(paths, dtype=object))
         self.finder = IdFinder((path, path) for path in paths)
         self._path_reader = path_reader
+
+    def add_headers(self, modality: Modality, raw: RawFolder) -> None:
+        """Add the fields that the samples' own headers give, if they give any."""
+        if modality.header_roles:
+            # All files are read, so that every source calls a patient by the same name.
+            self.cells = modality.header_fields(raw.root, raw.files).loc[self.cells.index]
 
     def read(self, join: Join, raw: RawFolder, curated: Path) -> SourceFile:
         """Add the table that `join` names, and return its file."""

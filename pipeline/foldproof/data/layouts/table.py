@@ -23,7 +23,7 @@ from foldproof.data.layouts.lookup import SourceFile, find_source_files, raw_pat
 from foldproof.data.layouts.patterns import Pattern
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
-from foldproof.data.modalities import detect_modality
+from foldproof.data.modalities import detect_modality, get_modality
 from foldproof.data.names import name_key, natural_key
 from foldproof.data.readers.ids import (
     TABLE_SUFFIXES,
@@ -64,6 +64,7 @@ class _FileFinder:
     """Finds the raw files that a cell names."""
 
     def __init__(self, raw: RawFolder) -> None:
+        self.raw = raw
         # Images and masks come first, since a caption or a label may lie beside one under its name.
         self._images = IdFinder((path, path) for path in raw.files if may_be_mask(path))
         self._all_files = IdFinder((path, path) for path in raw.files)
@@ -218,6 +219,13 @@ class TableSource(Source):
         paths = [finder.find_one(row, "path", table) or row.cells["path"] for row in rows]
         fallback_modality = "file" if any(map(finder.find, paths)) else "image"
         modality = self.input or detect_modality(paths, are_samples=True) or fallback_modality
+        kind = get_modality(modality)
+        if kind.header_roles:
+            fields = kind.header_fields(finder.raw.root, finder.raw.files)
+            own_fields = fields.reindex(paths, fill_value="").to_dict("records")
+            for row, own in zip(rows, own_fields, strict=True):
+                row.cells.update(own)
+            header = list(rows[0].cells)
         roles = Roles(self, header, str(table.path), modality)
         entries = [roles.make_entry(path, row.cells) for path, row in zip(paths, rows, strict=True)]
         mask_column = first_column(SYNONYMS["mask"], header)

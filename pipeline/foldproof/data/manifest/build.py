@@ -27,16 +27,17 @@ def build_manifest(
 ) -> Manifest:
     """Scan the samples, search for links between them, and join them into groups."""
     modality, annotation = labels.modality, labels.annotation
-    samples = modality.scan_dataset(labels.samples, raw, converted, store)
-    readable = samples[samples.err == ""]
-    class_rows = annotation.class_rows(labels, readable)
-    class_rows = class_rows[class_rows.class_id.isin(labels.classes.class_id)]
-
     switches = settings.links.model_dump()
     searched = {name: is_on for name, is_on in switches.items() if name in modality.searches}
     if annotation.classes_are_groups:
         # People are declared, and neighbouring distractors must not become a run.
         searched.pop("sequences", None)
+    scan = modality.scan_dataset if any(searched.values()) else modality.scan_for_exact_copies
+    samples = scan(labels.samples, raw, converted, store)
+    readable = samples[samples.err == ""]
+    class_rows = annotation.class_rows(labels, readable)
+    class_rows = class_rows[class_rows.class_id.isin(labels.classes.class_id)]
+
     search = modality.link_search(raw, converted, store)
     # To be a variant of some picture says nothing about which video a frame is from.
     has_ids = (readable[declared_id_columns(readable)] != "").any(axis=1)

@@ -42,7 +42,9 @@ def _concatenate_sources(settings: DatasetSettings, contents: list[SourceContent
     ).reset_index(drop=True)
     # The optional fields become columns only where some entry has them.
     optional = [entry.optional_columns for content in contents for entry in content.entries]
-    samples = samples.drop(columns=["group_ids", "tracklet", "rate", "line", "channel_files"])
+    samples = samples.drop(
+        columns=["group_ids", "tracklet", "rate", "line", "channel_files", "further_files"]
+    )
     samples = samples.join(pd.DataFrame(optional, samples.index).fillna(""))
 
     first_source = samples.groupby("sample_id").source.transform("first")

@@ -69,14 +69,20 @@ def _scan_in_parallel(
     """Yield the result of `Modality.scan_sample` for each row of `samples`, in order."""
     rates = samples.get("rate", [""] * len(samples))
     channel_counts = samples.get("channel_files", [""] * len(samples))
+    further_files = samples.get("further_files", [""] * len(samples))
     # Many rows may come from one table, and joining paths is slow.
     full_paths = {path: root / path for path in samples.rel_path.unique()}
     inputs = [
         SampleInput(
-            full_paths[path], content, rate, settings.signal, n_channel_files=int(count or 1)
+            full_paths[path],
+            content,
+            rate,
+            settings.signal,
+            n_channel_files=int(count or 1),
+            further_files=names.split("/") if names else (),
         )
-        for path, content, rate, count in zip(
-            samples.rel_path, samples.content, rates, channel_counts, strict=True
+        for path, content, rate, count, names in zip(
+            samples.rel_path, samples.content, rates, channel_counts, further_files, strict=True
         )
     ]
     inputs = _point_to_unpacked_files(inputs, modality, unpacked)

@@ -17,16 +17,25 @@ MODALITIES: Registry[Modality] = Registry(
         "signal": f"{__name__}.signal.modality:SignalModality",
         "volume": f"{__name__}.volume.modality:VolumeModality",
         "file": f"{__name__}.file:FileModality",
+        "dicom": f"{__name__}.dicom.modality:DicomModality",
+        "dicom-series": f"{__name__}.dicom.series:DicomSeriesModality",
     },
 )
 # What a source holds unless its files or settings say otherwise. The general recipes assume it.
 DEFAULT_MODALITY = "image"
+# The reader tries these on the files' first bytes. Each also takes pictures among its files.
+BY_CONTENT = ("dicom",)
 # Files with these suffixes are more often notes or lists than samples.
 _DOUBTFUL_SUFFIXES = (".txt", ".csv", ".tsv")
 
 
 def get_modality(name: str) -> Modality:
     return MODALITIES.require(name)()
+
+
+def read_as(name: str) -> str:
+    """Return the modality that tasks and baselines take this one for: `image` for `dicom`."""
+    return MODALITIES[name].read_as or name
 
 
 def detect_modality(paths: Iterable[str], are_samples: bool = False) -> str | None:
@@ -41,6 +50,8 @@ def detect_modality(paths: Iterable[str], are_samples: bool = False) -> str | No
     best_name, best_count = None, 0
     # Lazily, so that a folder of images need not import the other modalities.
     for name in MODALITIES:
+        if MODALITIES[name].is_known_by_content:
+            continue
         count = sum(suffixes[suffix] for suffix in MODALITIES[name].suffixes)
         if count > best_count:
             best_name, best_count = name, count

@@ -22,7 +22,10 @@ from foldproof.links.pairs import Pair, link_table
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.text import format_list
+lazy from foldproof.data.fields.judge import RoleName
 
+# The field of the headers that marks a sample whose patient they do not tell.
+UNKNOWN_PATIENT = "unknown_patient"
 _PEOPLE_AND_DEVICES = ("speaker", "participant", "user", "author", "device", "recording")
 
 
@@ -39,6 +42,8 @@ class SampleInput(NamedTuple):
     embedded: RawFile | None = None
     # For a case with a file for each channel, how many there are. `path` is the first.
     n_channel_files: int = 1
+    # The names of the files beside `path` that `Modality.join_files` made part of this sample.
+    further_files: Sequence[str] = ()
 
     def bytes(self) -> bytes:
         """Return the bytes of the file, or of the row's content."""
@@ -91,6 +96,13 @@ class Modality(ABC):
     suffixes: ClassVar[tuple[str, ...]] = ()
     # The suffixes that a source which names this modality takes if no file has the usual ones.
     fallback_suffixes: ClassVar[tuple[str, ...]] = ()
+    # Whether its files are told by `recognises`, whatever their suffixes. The reader then names it
+    # as a source's `input`, and a source without one never gets it.
+    is_known_by_content: ClassVar[bool] = False
+    # The names, in small letters, of files that only list the samples.
+    index_files: ClassVar[tuple[str, ...]] = ()
+    # The modality whose tasks and baselines take these samples, if that is another.
+    read_as: ClassVar[str | None] = None
     # Whether `scan_sample` joins the files case_0000, case_0001 and so on into one sample.
     joins_channel_files: ClassVar[bool] = False
     # Whether a source that names this modality takes files with other suffixes too.
@@ -120,11 +132,22 @@ class Modality(ABC):
     # The dataset's `group_scope`, if it sets none.
     default_group_scope: ClassVar[str | None] = "global"
 
+    # The fields that `header_fields` gives, each with its role unless the user gives it another.
+    header_roles: ClassVar[Mapping[str, RoleName]] = {}
+
     # Recognising, for the reader.
 
     def recognises(self, path: Path) -> bool:
         """Say whether a file with some other suffix is of this modality, by its first bytes."""
         return False
+
+    def header_fields(self, root: Path, paths: Sequence[str]) -> pd.DataFrame:
+        """Return a row of fields for each of `paths`, which are all the files of a raw folder."""
+        return pd.DataFrame(index=pd.Index(paths, dtype=object))
+
+    def join_files(self, root: Path, paths: Sequence[str]) -> dict[str, list[str]]:
+        """For the first file of each sample that has several in one folder, return the others."""
+        return {}
 
     def uniform_settings(self, paths: Sequence[Path]) -> dict[str, Any]:
         """Return the dataset's settings, if any, that these files need to be read as one kind."""
@@ -150,6 +173,12 @@ class Modality(ABC):
     ) -> pd.DataFrame:
         """Return `samples` with the columns that the `manifest` stage adds."""
         return samples.assign(width=0, height=0, mode="", camera="")
+
+    def scan_for_exact_copies(
+        self, samples: pd.DataFrame, raw: Path, converted: Path, store: Path
+    ) -> pd.DataFrame:
+        """Do as `scan_dataset`, or less if that is quicker, since all searches are off."""
+        return self.scan_dataset(samples, raw, converted, store)
 
     def manifest_columns(self, samples: pd.DataFrame) -> list[str]:
         """Return the columns of samples.csv that this modality adds."""

@@ -1,4 +1,4 @@
-"""The modality of files that are hashed but never decoded, such as DICOM and video."""
+"""The modality of files that are hashed but never decoded, such as whole slides."""
 
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.raw_files import RawFile

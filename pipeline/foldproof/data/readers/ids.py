@@ -15,8 +15,9 @@ PICTURE_VOLUME_SUFFIXES = (".tif", ".tiff", ".png", ".bmp")
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg")
 ARRAY_SUFFIXES = (".npy", ".npz")
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
-# Samples that foldproof compares by their bytes, without decoding them.
-UNDECODED_SUFFIXES = (".dcm", ".dicom", ".mp4", ".avi", ".mov", ".mkv", ".webm", ".svs", ".edf")
+DICOM_SUFFIXES = (".dcm", ".dicom")
+# A source without `input` compares these by their bytes, and loads them as paths.
+UNDECODED_SUFFIXES = (*DICOM_SUFFIXES, ".mp4", ".avi", ".mov", ".mkv", ".webm", ".svs", ".edf")
 _MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".mat", *VOLUME_SUFFIXES)
 _KNOWN_SUFFIXES = (
     *_MASK_SUFFIXES,

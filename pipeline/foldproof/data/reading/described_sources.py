@@ -10,6 +10,7 @@ from foldproof.data.fields.paths import tabulate_paths
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.manifest.labelling import read_sources
 from foldproof.data.manifest.settings import DatasetSettings
+from foldproof.data.modalities import BY_CONTENT
 from foldproof.data.reading.description import Description, Yaml, part_settings, user_settings
 from foldproof.data.reading.file_sources import choose_part_folders
 from foldproof.data.reading.inventory import Inventory
@@ -29,6 +30,8 @@ def describe_as_told(
         recipe = load_recipe(options.recipe)
     else:
         source = {"table": table} if table else {"images": options.images or "**"}
+        if inventory.modality in BY_CONTENT:
+            source["input"] = str(inventory.modality)
         recipe = {"dataset": {"sources": [source]}}
     dataset = {"group_scope": "global", **dataset_for(recipe, raw)}
     apply_overrides(dataset, {}, options.overrides)

@@ -6,12 +6,13 @@ import pandas as pd
 
 from foldproof.data.fields.hints import part_named
 from foldproof.data.fields.paths import tabulate_paths
+from foldproof.data.fields.profile import FieldProfile
 from foldproof.data.layouts.joins import BY_PATH, JoinedColumns
 from foldproof.data.layouts.path_fields import PathReader
 from foldproof.data.layouts.patterns import match_any
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import DEFAULT_MODALITY, get_modality
-from foldproof.data.modalities.base import Modality
+from foldproof.data.modalities.base import UNKNOWN_PATIENT, Modality
 from foldproof.data.readers.ids import suffix_of
 from foldproof.data.reading.annotations import (
     MaskFamily,
@@ -54,6 +55,8 @@ def describe_files(
     masks = find_masks(raw.root, inventory.samples, modality)
     mask_paths = {path for family in masks for path in family.paths}
     paths = [path for path in inventory.samples if path not in mask_paths]
+    later_files = set().union(*modality.join_files(raw.root, paths).values())
+    paths = [path for path in paths if path not in later_files]
     part_folders = choose_part_folders(raw, paths, options)
     other_folds = [] if options.parts else find_other_folds(part_folders)
     if prefixes := tuple(f"{folder}/" for folder in other_folds):
@@ -64,6 +67,7 @@ def describe_files(
     reader = PathReader(parts, plain_folders)
     path_fields = tabulate_paths(paths, reader)
     joined = JoinedColumns(paths, reader)
+    joined.add_headers(modality, raw)
     find_keys(tables, paths, options.path)
     join_tables(tables, joined, path_fields)
     columns = joined.cells.reset_index(drop=True)
@@ -74,8 +78,13 @@ def describe_files(
     if modality_name == DEFAULT_MODALITY and not masks and not options.label:
         box_pattern = find_box_pattern(raw.root, len(paths), inventory.sidecars, inventory.tables)
     # A word in the names is weaker evidence of a part than a folder is.
-    part_field = find_part_field(columns if part_folders else fields, options.part)
-    taken = taken_fields(options, part_field, fields)
+    unguessed = _fields_of_headers(fields, modality)
+    candidates = columns if part_folders else fields
+    part_field = find_part_field(
+        candidates if options.part else candidates.drop(columns=unguessed, errors="ignore"),
+        options.part,
+    )
+    taken = [*taken_fields(options, part_field, fields), *unguessed]
     free_columns, free_paths = (
         t.drop(columns=taken, errors="ignore") for t in (columns, path_fields)
     )
@@ -96,6 +105,9 @@ def describe_files(
     }
     others = modality.uniform_settings([raw.root / path for path in paths])
     roles = role_settings(options, fields, part_field, label, domain)
+    if UNKNOWN_PATIENT in fields and (options.group or options.groups):
+        # The user has said what the ids are.
+        roles["not_group"] = sorted({*roles.get("not_group", ()), UNKNOWN_PATIENT})
     if with_masks and masks and not options.label:
         source |= _mask_settings(masks, left_out)
         others["classes"] = guess_mask_classes(raw.root, masks[0], modality)
@@ -105,6 +117,16 @@ def describe_files(
     return Description(
         dataset, fields, list(columns), part_folders, other_folds, masks, box_pattern
     )
+
+
+def _fields_of_headers(fields: pd.DataFrame, modality: Modality) -> list[str]:
+    """Return the headers' fields, and the folders that only repeat one of their ids."""
+    roles = modality.header_roles
+    ids = [FieldProfile(fields[name]) for name, role in roles.items() if role == "group"]
+    # With two values, such a folder may as well be the class or the part.
+    ids = [field for field in ids if field.n_sets > 2]
+    folders = [name for name in fields if ids and name.startswith("folder")]
+    return [*roles, *(n for n in folders if any(map(FieldProfile(fields[n]).is_same_as, ids)))]
 
 
 def _lookalikes(inventory: Inventory, modality: Modality) -> list[str]:

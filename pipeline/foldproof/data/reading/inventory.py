@@ -2,15 +2,15 @@
 
 import mimetypes
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from posixpath import basename
+from posixpath import basename, dirname
 
 from foldproof.data.fields.hints import part_named
 from foldproof.data.layouts.name_pairing import NamePairer
 from foldproof.data.layouts.path_fields import file_stem
-from foldproof.data.modalities import DEFAULT_MODALITY, MODALITIES, detect_modality
+from foldproof.data.modalities import BY_CONTENT, DEFAULT_MODALITY, MODALITIES, detect_modality
 from foldproof.data.readers.any_table import WORKBOOK_SUFFIXES
 from foldproof.data.readers.ids import TABLE_SUFFIXES, suffix_of
 from foldproof.utils.parts import PART_NAMES
@@ -28,6 +28,8 @@ _SIDECAR_SUFFIXES = (".txt", ".xml", ".json")
 # Up to this many files of a kind are notes or tables, and no dataset.
 FEW_FILES = 9
 _BYTES_TO_PROBE = 1024
+_FILES_TO_PROBE = 200
+_TEXT_SUFFIXES = (*SPREADSHEET_SUFFIXES, *_SIDECAR_SUFFIXES, ".md")
 
 
 @dataclass
@@ -54,6 +56,8 @@ def take_inventory(root: Path, files: Sequence[str], modality: str | None = None
     for path in files:
         by_suffix[suffix_of(path)].append(path)
     detected = None if modality else detect_modality(files)
+    if not modality:
+        detected = _recognise_by_content(root, by_suffix, detected) or detected
     name = modality or detected or DEFAULT_MODALITY
     recogniser = MODALITIES[name]()
     # Beside sounds or arrays, a table lists them and is no recording itself.
@@ -67,9 +71,12 @@ def take_inventory(root: Path, files: Sequence[str], modality: str | None = None
             is_beside_sample = suffix in _SIDECAR_SUFFIXES and _stem(path) in stems
             if is_beside_sample and _stem(path).casefold() not in PART_NAMES:
                 inventory.sidecars.append(path)
+            elif basename(path).lower() in recogniser.index_files:
+                inventory.notes.append(path)
             elif recogniser.recognises(root / path):
                 inventory.samples.append(path)
-                inventory.further_suffixes.add(suffix)
+                if not recogniser.is_known_by_content:
+                    inventory.further_suffixes.add(suffix)
             else:
                 _list_by_content(inventory, root, path).append(path)
     if recogniser.takes_any_suffix and not detected:
@@ -86,6 +93,28 @@ def take_inventory(root: Path, files: Sequence[str], modality: str | None = None
     if not inventory.samples:
         inventory.modality = None
     return inventory
+
+
+def _recognise_by_content(
+    root: Path, by_suffix: Mapping[str, Sequence[str]], detected: str | None
+) -> str | None:
+    """Return the modality that knows some of the files by their content, and reads the others."""
+    if detected not in (None, "file", DEFAULT_MODALITY):
+        return None
+    usual = MODALITIES[DEFAULT_MODALITY].suffixes
+    others = [path for key, paths in by_suffix.items() if key not in usual for path in paths]
+    others = [path for path in others if suffix_of(path) not in _TEXT_SUFFIXES]
+    # Beside other samples, a file that lies apart from them and from any part is an example.
+    folders = {dirname(path) for suffix in usual for path in by_suffix.get(suffix, ())}
+    if len(others) <= FEW_FILES and folders:
+        others = [p for p in others if dirname(p) in folders or any(map(part_named, p.split("/")))]
+    probes = others[:: len(others) // _FILES_TO_PROBE + 1]
+    # Files may have been given a picture's suffix, whatever they hold.
+    probes += [by_suffix[suffix][0] for suffix in usual if by_suffix.get(suffix)]
+    for name in BY_CONTENT:
+        if any(MODALITIES[name]().recognises(root / path) for path in probes):
+            return name
+    return None
 
 
 def _stem(path: str) -> str:

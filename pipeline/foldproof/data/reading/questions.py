@@ -96,8 +96,8 @@ def _undecoded_samples(reading: Reading) -> Iterator[Question]:
             "undecoded-samples",
             "these files are not decoded, so neither an edited copy nor a patient's id inside one "
             "is seen",
-            "Declare their ids with --group or --groups.\nIf equal bytes are all that can leak: "
-            "--set input=file",
+            "If they are DICOM: --set input=dicom\nOtherwise declare their ids with --group or "
+            "--groups.\nIf equal bytes are all that can leak: --set input=file",
         )
 
 

@@ -33,6 +33,8 @@ def list_roles(reading: Reading) -> list[Role]:
 
 
 def _name(field: str, reading: Reading) -> str:
+    if field in reading.labels.modality.header_roles:
+        return f"`{field}` of the headers"
     return f"column `{field}`" if field in reading.description.columns else f"`{field}` of the path"
 
 

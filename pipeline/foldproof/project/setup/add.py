@@ -14,7 +14,7 @@ from foldproof.data.manifest.curated import CuratedFiles
 from foldproof.data.manifest.labelling import enforce_class_sets, label_entries, read_sources
 from foldproof.data.manifest.labels import LabelledSamples
 from foldproof.data.manifest.single_labels import require_single_labels
-from foldproof.data.modalities import DEFAULT_MODALITY
+from foldproof.data.modalities import DEFAULT_MODALITY, read_as
 from foldproof.data.reading.described_sources import apply_options
 from foldproof.data.reading.inventory import SPREADSHEET_SUFFIXES
 from foldproof.data.reading.location import Location, absolute, locate
@@ -248,7 +248,7 @@ def _fit_benchmark_to_data(
     A general recipe assumes images, since it cannot know what a table or a folder holds.
     """
     suitable_tasks = tasks_for(annotation, modality)
-    if modality == DEFAULT_MODALITY or not suitable_tasks:
+    if read_as(modality) == DEFAULT_MODALITY or not suitable_tasks:
         return
     overridden = {override.partition("=")[0] for override in overrides}
     if benchmark["task"] not in suitable_tasks and "task" not in overridden:

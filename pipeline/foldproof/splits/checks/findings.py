@@ -223,6 +223,13 @@ CODES = {
         meaning="A column or a piece of the paths looks like an id, and has values in two parts.",
         advice="Say what it is with `--group` or `--not-group`.",
     ),
+    "unknown-patient": FindingKind(
+        weight="question",
+        meaning="DICOM headers give no patient, or give one id to several people, so a patient "
+        "may lie in two parts.",
+        advice="Name the patients with `--group` or `--groups`, or accept the studies as the "
+        "groups with `--not-group unknown_patient`.",
+    ),
     "possible-parts": FindingKind(
         weight="question",
         meaning="No parts were recognised, but some folders, tables or a column could be parts, "

@@ -12,6 +12,7 @@ from foldproof.data.manifest.groups import (
     declared_id_columns,
 )
 from foldproof.data.manifest.tables import Manifest
+from foldproof.data.modalities.base import UNKNOWN_PATIENT
 from foldproof.splits.checks.findings import Finding
 from foldproof.splits.checks.tables import place_samples
 from foldproof.splits.model import Fold
@@ -28,6 +29,9 @@ def ask_about_ids(
     crossing = {}
     for column in columns_with(POSSIBLE_PREFIX, samples):
         known = samples.loc[samples[column] != "", ["sample_id", "group", column]]
+        if column == POSSIBLE_PREFIX + UNKNOWN_PATIENT:
+            questions += _ask_about_patients(known, folds, start)
+            continue
         if ids := {id_ for fold in folds.values() for id_ in _crossing(known, column, fold)}:
             crossing[column.removeprefix(POSSIBLE_PREFIX)] = samples[column][sorted(ids)]
     if LEADING_ZEROS in crossing:
@@ -56,6 +60,22 @@ def _crossing(samples: pd.DataFrame, column: str, fold: Fold) -> Iterator[str]:
     placed = place_samples(samples, fold)
     counts = placed.groupby(column)[["part", "group"]].transform("nunique")
     yield from placed.sample_id[(counts > 1).all(axis=1)]
+
+
+def _ask_about_patients(
+    unknown: pd.DataFrame, folds: Mapping[str, Fold], command: str
+) -> Iterator[Finding]:
+    """Ask about samples whose patient is unknown: any sample of another part may be that person."""
+    if ids := {id_ for fold in folds.values() for id_ in place_samples(unknown, fold).sample_id}:
+        yield Finding.of(
+            "unknown-patient",
+            f"the headers of {format_count(len(ids), 'sample')} give no patient, or one id to "
+            "several people",
+            ids,
+            f"If a column or a folder names the patient: {command}--group FIELD\n"
+            f"If PatientID is right as it stands: {command}--group dicom_record\n"
+            f"If each person's files share a study UID: {command}--not-group {UNKNOWN_PATIENT}",
+        )
 
 
 def _ask_about_zeros(values: pd.Series, command: str) -> Finding:

@@ -53,7 +53,7 @@ class MaskJob(NamedTuple):
     # The source's `mask_frame`: whether masks were drawn on the "stored" or the "upright" image.
     frame: str | None
     inputs: MaskInputs
-    # For an image and a mask that a table holds, where they were unpacked.
+    # Where the image was converted to, or where an image and a mask of a table were unpacked.
     image_file: RawFile | None = None
     mask_file: RawFile | None = None
 
@@ -157,7 +157,8 @@ def _convert_volume(raw: Path, folder: Path, job: MaskJob, data: bytes) -> Decod
     """Decode a three-dimensional mask, and write it on the grid of its scan."""
     mask = read_volume(data).with_whole_labels()
     try:
-        image = read_volume(raw / job.image_path, header_only=True)
+        source = job.image_file.read() if job.image_file else raw / job.image_path
+        image = read_volume(source, header_only=True)
     except UnreadableError:
         image = mask  # Scanning reports the unreadable volume.
     voxels = mask.on_grid_of(image)

@@ -96,12 +96,12 @@ def _plan_jobs(
 def _locate_embedded_files(
     jobs: list[MaskJob], image_shas: list[str], folder: Path
 ) -> list[MaskJob]:
-    """Tell each job whose mask a table holds where that mask and its image were unpacked."""
+    """Tell each job where its image was converted or unpacked to, and any mask of a table."""
     masks = [job.inputs.embedded_mask for job in jobs]
-    if not any(masks):
-        return jobs
     mask_shas = [mask.sha if mask else "" for mask in masks]
     shas = list(filter(None, [*image_shas, *mask_shas]))
+    if not shas:
+        return jobs
     files = dict(zip(shas, locate_contents(folder, shas), strict=True))
     return [
         job._replace(image_file=files.get(image_sha), mask_file=files.get(mask_sha))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy from pycocotools import mask as coco_mask
 
-from foldproof.data.modalities.image.decode import MAX_PIXELS
+from foldproof.data.modalities.image.limits import MAX_PIXELS
 from foldproof.utils.errors import UnreadableError
 
 # The values of pixels under no object, and under a crowd that is to be ignored.

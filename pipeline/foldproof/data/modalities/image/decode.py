@@ -14,22 +14,21 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 lazy import tifffile
 
+from foldproof.data.modalities.dicom.files import START_SIZE, is_dicom
+from foldproof.data.modalities.dicom.pixels import Frames
+from foldproof.data.modalities.image.limits import MAX_PIXELS, MAX_STACK_PIXELS, TOO_LARGE
 from foldproof.data.modalities.image.pages import NO_DATA_TAG, TIFF_MAGIC, Pages
 from foldproof.utils.errors import InputError, UnreadableError
 
-MAX_PIXELS = 100_000_000
 # Raise this whenever equal bytes would give other pixels: it is part of the store's keys.
 DECODER_VERSION = 2
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
-# All the pages of a stack together may have this many pixels.
-_MAX_STACK_PIXELS = 10 * MAX_PIXELS
 # A stack is shown in up to this many tiles.
 _MAX_TILES = 4
 _MAX_TILE_SIDE = 1024
 _JPEG_MAGIC = b"\xff\xd8"
 # No measurement is this large. Programs write the largest float for no data, and may not say so.
 _MAX_MEASUREMENT = 1e30
-_TOO_LARGE = f"larger than the limit of {MAX_PIXELS:,} pixels"
 
 # What these would print about a file ends in its row of the manifest instead.
 warnings.filterwarnings("ignore", module="PIL")
@@ -85,7 +84,7 @@ def decode(data: bytes, min_side: int | None = None) -> DecodedImage:
     With `min_side`, a JPEG is decoded at a reduced size, whose longer side is at least that.
     A stack or an animation gives one picture of all its pages, by which it is shown and compared.
     """
-    pages = _find_pages(data)
+    pages = Frames(data) if is_dicom(data) else _find_pages(data)
     if pages and pages.count > 1:
         with _as_unreadable_error():
             return _summarise_pages(pages)
@@ -101,7 +100,7 @@ def decode_first_page(data: bytes, min_side: int | None = None) -> DecodedImage:
 
 def require_one_page(data: bytes, name: object) -> None:
     """Raise an `InputError` for a TIFF stack, since no page of it can stand for the others."""
-    pages = _find_pages(data) if data.startswith(TIFF_MAGIC) else None
+    pages = _find_pages(data) if data.startswith(TIFF_MAGIC) and not is_dicom(data) else None
     if pages and pages.count > 1:
         raise InputError(
             f"{name}: expected one picture, found a stack of {pages.count} pages. To load stacks "
@@ -119,10 +118,10 @@ def _find_pages(data: bytes) -> Pages | None:
     return None
 
 
-def _summarise_pages(pages: Pages) -> DecodedImage:
+def _summarise_pages(pages: Pages | Frames) -> DecodedImage:
     """Divide the pages into up to four runs, and lay the mean of each run beside the others."""
-    if pages.n_pixels > _MAX_STACK_PIXELS or pages.n_pixels > MAX_PIXELS * pages.count:
-        raise UnreadableError(_TOO_LARGE)
+    if pages.n_pixels > MAX_STACK_PIXELS or pages.n_pixels > MAX_PIXELS * pages.count:
+        raise UnreadableError(TOO_LARGE)
     n_tiles = min(pages.count, _MAX_TILES)
     tile_of_page = np.arange(pages.count) * n_tiles // pages.count
     first = next(iter(pages))
@@ -148,7 +147,7 @@ def load_upright(data: bytes, min_side: int | None = None) -> tuple[Image.Image,
     with _as_unreadable_error():
         image = _open(io.BytesIO(data))
         if image.width * image.height > MAX_PIXELS:
-            raise UnreadableError(_TOO_LARGE)
+            raise UnreadableError(TOO_LARGE)
         if min_side:
             longer_side = max(image.size)
             width, height = (math.ceil(side * min_side / longer_side) for side in image.size)
@@ -187,7 +186,7 @@ def _as_unreadable_error() -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError:
-        raise UnreadableError(_TOO_LARGE) from None
+        raise UnreadableError(TOO_LARGE) from None
     except UnidentifiedImageError:
         raise UnreadableError("not an image") from None
     except UnreadableError, MemoryError:
@@ -197,7 +196,12 @@ def _as_unreadable_error() -> Iterator[None]:
 
 
 def _open(file: BinaryIO) -> Image.Image:
-    """Open an image with Pillow, or with tifffile if it is a TIFF that Pillow refuses."""
+    """Open an image with Pillow, or else as DICOM or as a TIFF that Pillow refuses."""
+    # This comes first, since the preamble of a DICOM file may look like a TIFF.
+    start = file.read(START_SIZE)
+    if is_dicom(start):
+        return Image.fromarray(next(iter(Frames(start + file.read()))))
+    file.seek(0)
     try:
         image = Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError:
@@ -216,7 +220,7 @@ def _open(file: BinaryIO) -> Image.Image:
     with tifffile.TiffFile(file) as tiff:
         page = tiff.pages.first
         if page.size > 4 * MAX_PIXELS:
-            raise UnreadableError(_TOO_LARGE)
+            raise UnreadableError(TOO_LARGE)
         values = page.asarray()
         if page.axes == "SYX":  # The channels come first.
             values = np.moveaxis(values, 0, -1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from PIL import Image
 
 from foldproof.data.inputs import ColourSummaries, Pixels, Statistics, StoredArrays
 from foldproof.data.modalities.base import Modality, ProfileTable, sample_files
+from foldproof.data.modalities.dicom.files import is_dicom_file
 from foldproof.data.modalities.image.decode import (
     decode,
     load_upright,
@@ -45,9 +46,12 @@ class ImageModality(Modality):
     extra_group_fields = ()
     rate_fields = ()
     group_field_replaces_others = True
-    default_group_scope = None
+    default_group_scope: ClassVar[str | None] = None
 
     def recognises(self, path: Path) -> bool:
+        # Read as a mere picture, it would lose its patient.
+        if is_dicom_file(path):
+            return False
         try:
             read_orientation(path)
         except UnreadableError:

@@ -12,7 +12,7 @@ lazy from nibabel import orientations
 
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.volume.channels import read_channels
-from foldproof.data.modalities.volume.nifti import encode_volume, read_volume, write_volume
+from foldproof.data.modalities.volume.nifti import Volume, encode_volume, read_volume, write_volume
 from foldproof.data.modalities.volume.preview import draw_middle_slices, draw_slice
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import PICTURE_VOLUME_SUFFIXES, VOLUME_SUFFIXES
@@ -29,8 +29,8 @@ class VolumeModality(Modality):
     """Volumes with equal voxels are copies, in whatever order their axes are stored."""
 
     noun = "volume"
-    suffixes = VOLUME_SUFFIXES
-    fallback_suffixes = PICTURE_VOLUME_SUFFIXES
+    suffixes: ClassVar[tuple[str, ...]] = VOLUME_SUFFIXES
+    fallback_suffixes: ClassVar[tuple[str, ...]] = PICTURE_VOLUME_SUFFIXES
     joins_channel_files = True
     mask_suffix = ".nii.gz"
     searches = implied_searches = ("near",)
@@ -44,16 +44,7 @@ class VolumeModality(Modality):
             joined = encode_volume(volume)
         else:
             volume, joined = read_volume(data), None
-        axes = orientations.io_orientation(volume.affine)
-        canonical = orientations.apply_orientation(volume.voxels, axes)
-        content_key = hash_bytes(np.ascontiguousarray(canonical, np.float32).tobytes())
-        shape = volume.voxels.shape
-        columns = {
-            "shape": " ".join(map(str, shape[:3])),
-            "spacing": " ".join(f"{step:.6g}" for step in volume.spacing),
-            "channels": str(shape[3] if len(shape) > 3 else 1),
-        }
-        return [ScannedSample.of(data, content_key=content_key, columns=columns, converted=joined)]
+        return [describe_volume(data, volume, joined)]
 
     def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
         return LinkSearches(partial(volume_links, raw, converted, store))
@@ -106,3 +97,17 @@ class VolumeModality(Modality):
 
     def large_preview(self, file: RawFile, side: int) -> Image.Image:
         return draw_middle_slices(self.load(file)[0], side)
+
+
+def describe_volume(data: bytes, volume: Volume, converted: bytes | None) -> ScannedSample:
+    """Return the record of a volume whose file, or first file, holds `data`."""
+    axes = orientations.io_orientation(volume.affine)
+    canonical = orientations.apply_orientation(volume.voxels, axes)
+    content_key = hash_bytes(np.ascontiguousarray(canonical, np.float32).tobytes())
+    shape = volume.voxels.shape
+    columns = {
+        "shape": " ".join(map(str, shape[:3])),
+        "spacing": " ".join(f"{step:.6g}" for step in volume.spacing),
+        "channels": str(shape[3] if len(shape) > 3 else 1),
+    }
+    return ScannedSample.of(data, content_key=content_key, columns=columns, converted=converted)

@@ -15,6 +15,7 @@ from foldproof.data.modalities.image.pages import TIFF_MAGIC, Pages
 from foldproof.utils.errors import UnreadableError
 
 MAX_VOXELS = 1_000_000_000
+HEADER_SIZE = 348
 _MILLIMETRES_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 # Two grids are the same if they differ by at most this fraction of the finest spacing.
 # Tools round an affine to 32 bits, or to a few decimals.
@@ -25,7 +26,6 @@ _PICTURE_MAGIC = (*TIFF_MAGIC, b"\x89PNG", b"BM")
 # Labels that were stored with a scale lie at most this far from whole numbers. Even 8 bits keep
 # a hundred labels so close.
 _MAX_LABEL_ERROR = 0.25
-_TOO_LARGE = f"larger than the limit of {MAX_VOXELS:,} voxels"
 
 logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
 
@@ -104,11 +104,15 @@ def read_volume(source: Path | bytes, header_only: bool = False) -> Volume:
             raise UnreadableError("not NIfTI, or damaged") from None
 
 
+def check_voxel_count(count: float) -> None:
+    if count > MAX_VOXELS:
+        raise UnreadableError(f"larger than the limit of {MAX_VOXELS:,} voxels")
+
+
 def _read_pictures(data: bytes) -> Volume:
     """Lay a file's pages along z, one unit apart. Pixels without a measurement become NaN."""
     pages = Pages(data)
-    if pages.n_pixels > MAX_VOXELS:
-        raise UnreadableError(_TOO_LARGE)
+    check_voxel_count(pages.n_pixels)
     planes = list(pages)
     if len({plane.shape for plane in planes}) > 1:
         raise UnreadableError("its pages differ in size")
@@ -129,8 +133,7 @@ def _read_stream(stream: Any, header_only: bool) -> Volume:
     image = image_type.from_stream(stream)
     # Always three spatial axes, and only those further axes that are longer than 1.
     shape = (*image.shape, 1, 1)[:3] + tuple(length for length in image.shape[3:] if length > 1)
-    if np.prod(shape, dtype=float) > MAX_VOXELS:
-        raise UnreadableError(_TOO_LARGE)
+    check_voxel_count(np.prod(shape, dtype=float))
     affine = np.array(image.affine, float)
     spatial_unit, _ = image.header.get_xyzt_units()
     affine[:3] *= _MILLIMETRES_PER_UNIT.get(spatial_unit, 1)
@@ -141,10 +144,11 @@ def _read_stream(stream: Any, header_only: bool) -> Volume:
     return Volume(voxels.reshape(shape), affine)
 
 
-def encode_volume(volume: Volume) -> bytes:
+def encode_volume(volume: Volume, description: str = "") -> bytes:
     """Return a gzipped NIfTI file without a timestamp, so that equal volumes give equal bytes."""
     image = nibabel.Nifti1Image(volume.voxels, volume.affine, dtype=volume.voxels.dtype)
     image.header.set_xyzt_units("mm")
+    image.header["descrip"] = description
     return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
 
 

@@ -1,0 +1,1 @@
+"""DICOM files, as single images or as the volumes that their series make."""
