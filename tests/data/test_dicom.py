@@ -19,6 +19,7 @@ from pydicom import Dataset, pixels, uid
 
 import foldproof
 from foldproof.data.modalities.dicom.geometry import read_slices, stack_slices
+from foldproof.data.modalities.dicom.headers import read_headers
 from foldproof.data.modalities.dicom.pixels import Frames
 from foldproof.data.modalities.image.decode import decode
 from foldproof.utils.csv_files import read_csv
@@ -128,6 +129,17 @@ def test_all_of_pydicoms_samples_are_decoded_if_pydicom_decodes_them():
         assert np.corrcoef(frames.ravel(), values.ravel())[0, 1] > 0.99, path.name
         n_decoded += 1
     assert n_decoded > 50
+
+
+def test_headers_are_read_as_pydicom_reads_them():
+    paths = [str(path.relative_to(SAMPLES)) for path in SAMPLES.rglob("*") if path.is_file()]
+    headers = read_headers(SAMPLES, paths)
+    assert len(headers) > 140
+    for path, header in headers.items():
+        dataset = pydicom.dcmread(SAMPLES / path, force=True, stop_before_pixels=True)
+        names = ("PatientID", "SeriesInstanceUID", "StudyDate", "Columns")
+        found = (header.patient_id, header.series_uid, header.study_date, header.width)
+        assert [dataset.get(name) or "" for name in names] == [own or "" for own in found], path
 
 
 def test_rescale_windows_and_inversion_follow_the_standard():

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import BinaryIO, NamedTuple
 
-lazy from pydicom.filereader import read_partial
-
-from foldproof.data.modalities.dicom.files import START_SIZE, is_dicom, without_quoting_errors
+from foldproof.data.modalities.dicom.files import is_dicom, open_dataset, without_quoting_errors
+from foldproof.data.modalities.dicom.skim import skim
 from foldproof.utils.errors import UnreadableError
 from foldproof.utils.parallel import map_chunks
 
@@ -42,7 +41,7 @@ _TAGS = (
     *(0x0010_0010, 0x0010_0020, 0x0010_0030, 0x0010_0040, 0x0018_0015),
     *(0x0020_000D, 0x0020_000E, 0x0020_0013, 0x0028_0008, 0x0028_0010, 0x0028_0011),
 )
-_LAST_TAG = _TAGS[-1]
+_BYTES_TO_SKIM = 1 << 15
 
 # A path, with the size and the time of change that its file had.
 type _Version = tuple[str, int, int]
@@ -79,29 +78,33 @@ def _read_chunk(root: Path, versions: Sequence[_Version]) -> list[Header | None]
 def _read_header(path: Path) -> Header | None:
     try:
         with path.open("rb") as file:
-            if not is_dicom(file.read(START_SIZE)):
+            start = file.read(_BYTES_TO_SKIM)
+            if not is_dicom(start):
                 return None
             file.seek(0)
-            with without_quoting_errors():
-                dataset = read_partial(file, _is_past_header, force=True, specific_tags=[*_TAGS])
-                texts = (_text(dataset.get_item(tag)) for tag in _TAGS[:-2])
-                return Header(*texts, dataset.get("Rows") or 0, dataset.get("Columns") or 0)  # type: ignore[call-arg, arg-type]
+            values = skim(start, _TAGS, _TAGS[-1]) or _parse(file)
     except UnreadableError:
         return Header()
     except OSError:
         return None
+    *texts, height, width = (values.get(tag, b"") for tag in _TAGS)
+    sizes = (int.from_bytes(size, "little") for size in (height, width))
+    return Header._make([*map(_decode, texts), *sizes])
 
 
-def _is_past_header(tag: int, value_type: str | None, length: int) -> bool:
-    # The tag's own comparison is written in Python, and would take a fifth of the time.
-    return int.__gt__(tag, _LAST_TAG)
+def _parse(file: BinaryIO) -> dict[int, bytes]:
+    """Return what `skim` would, by way of pydicom."""
+    with without_quoting_errors():
+        dataset = open_dataset(file, header_only=True)
+        texts = {tag: dataset.get_item(tag).value or b"" for tag in _TAGS[:-2] if tag in dataset}
+        sizes = {tag: dataset[tag].value or 0 for tag in _TAGS[-2:] if tag in dataset}
+        return {
+            **{tag: text if isinstance(text, bytes) else b"" for tag, text in texts.items()},
+            **{tag: size.to_bytes(4, "little") for tag, size in sizes.items()},
+        }
 
 
-def _text(element: Any) -> str:
-    """Return an element's text from its bytes, which is several times faster than converting it."""
-    value = getattr(element, "value", None) or b""
-    if not isinstance(value, bytes):
-        return str(value)
+def _decode(value: bytes) -> str:
     try:
         return value.strip(b" \0").decode()
     except UnicodeDecodeError:
