@@ -7,6 +7,7 @@ from posixpath import dirname
 from foldproof.data.fields.hints import part_named
 from foldproof.data.layouts.joins import match_rows
 from foldproof.data.manifest.groups import declared_id_columns
+from foldproof.data.modalities import BY_CONTENT, MODALITIES
 from foldproof.data.readers.ids import IdFinder, suffix_of
 from foldproof.data.reading.options import NONE, Question, short_path
 from foldproof.data.reading.reader import Reading
@@ -92,12 +93,15 @@ def _undecoded_samples(reading: Reading) -> Iterator[Question]:
     has_ids = (samples[declared_id_columns(samples)] != "").any(axis=1).all()
     is_chosen = "input=file" in reading.options.overrides
     if reading.labels.info.modality == "file" and not has_ids and not is_chosen:
+        first = reading.raw.root / samples.rel_path.iloc[0]
+        readers = [name for name in BY_CONTENT if MODALITIES[name]().recognises(first)]
         yield Question(
             "undecoded-samples",
             "these files are not decoded, so neither an edited copy nor a patient's id inside one "
             "is seen",
-            "If they are DICOM: --set input=dicom\nOtherwise declare their ids with --group or "
-            "--groups.\nIf equal bytes are all that can leak: --set input=file",
+            "".join(f"To decode them: --set input={name}\n" for name in readers)
+            + "Declare their ids with --group or --groups.\nIf equal bytes are all that can leak: "
+            "--set input=file",
         )
 
 
