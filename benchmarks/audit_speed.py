@@ -34,9 +34,9 @@ def print_row(name: str, ours: float, other: str, theirs: float) -> None:
 
 
 def beside_peer(folder: Path, peers_python: str, peer: str) -> None:
-    print_row(
-        "cold audit", run_audit(folder).seconds, peer, run_peer(peers_python, peer, folder)[1]
-    )
+    ours, (_, theirs) = run_audit(folder), run_peer(peers_python, peer, folder)
+    print_row("cold audit", ours.seconds, peer, theirs.seconds)
+    print_row("its CPU time", ours.cpu_seconds, peer, theirs.cpu_seconds)
 
 
 def beside_decoding(folder: Path) -> None:

@@ -1,6 +1,6 @@
 """Plant edited copies among real images.
 
-    python plant.py --half tune|report --out DIR [--edits simple|augmented] [--siblings] FOLDER_OR_GLOB...
+    python plant.py --half tune|report --out DIR [--edits augmented] [--siblings] FOLDER_OR_GLOB...
 
 A file's hash decides its half, so the images that settings are tuned on are never reported on.
 With --siblings, each original that has a copy is itself replaced by an edit of the same kind.

@@ -70,12 +70,13 @@ def run_audit(folder: Path, *options: object, store: Path | None = None) -> Audi
         )
 
 
-def run_peer(peers_python: str, peer: str, folder: Path) -> tuple[pd.DataFrame, float]:
-    """The pairs that a peer takes for copies, and its wall time."""
+def run_peer(peers_python: str, peer: str, folder: Path) -> tuple[pd.DataFrame, Run]:
+    """The pairs that a peer finds, with a `distance` if it has one, and what finding them took."""
     run = timed(peers_python, Path(__file__).with_name("peers.py"), peer, folder)
     if not run.output:
         sys.exit(run.errors)
-    return pd.DataFrame(json.loads(run.output), columns=["a", "b"]), run.seconds
+    pairs = pd.DataFrame(json.loads(run.output)).reindex(columns=range(3))
+    return pairs.set_axis(["a", "b", "distance"], axis=1), run
 
 
 def copy_links(folder: Path, peers_python: str | None) -> dict[str, tuple[pd.DataFrame, float]]:
@@ -83,5 +84,6 @@ def copy_links(folder: Path, peers_python: str | None) -> dict[str, tuple[pd.Dat
     ours = run_audit(folder)
     found = {"foldproof": (ours.links.query("kind != 'sequence'"), ours.seconds)}
     for peer in ("cleanvision", "imagehash") if peers_python else ():
-        found[peer] = run_peer(str(peers_python), peer, folder)
+        pairs, run = run_peer(str(peers_python), peer, folder)
+        found[peer] = pairs, run.seconds
     return found

@@ -52,6 +52,14 @@ def work(tmp_path, monkeypatch, capsys):
     return Workspace(root, capsys)
 
 
+@pytest.fixture
+def flat(work):
+    """Return a project in which every image under the raw folder is a sample."""
+    work.dataset["sources"] = [{"images": "**"}]
+    work.raw.mkdir(parents=True)
+    return work
+
+
 @pytest.fixture(scope="session")
 def preloaded_path():
     """A value for PATH under which `foldproof` starts with its libraries imported."""

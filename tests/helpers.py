@@ -136,6 +136,12 @@ def snapshot(*folders):
     }
 
 
+def groups_of(work, column="group"):
+    """Build the manifest, and return the sorted ids of each group of several samples."""
+    work.run("manifest")
+    return sorted(sorted(ids) for _, ids in work.table().groupby(column).sample_id if len(ids) > 1)
+
+
 def shell(folder, *command, status=0):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert (done.returncode == 0) == (status == 0), done.stdout + done.stderr

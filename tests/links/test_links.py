@@ -10,15 +10,7 @@ from PIL import Image, ImageDraw
 from edits import EDITS, jpeg_quality
 from foldproof.links import candidates, compare, index, screen, verify
 from foldproof.links.table import parse_transform
-from helpers import draw, film, grid, save, scene, snapshot, write
-
-
-@pytest.fixture
-def flat(work):
-    """Return a project in which every image under the raw folder is a sample."""
-    work.dataset["sources"] = [{"images": "**"}]
-    work.raw.mkdir(parents=True)
-    return work
+from helpers import draw, film, grid, groups_of, save, scene, snapshot, write
 
 
 @pytest.fixture(params=["few", "many"])
@@ -34,12 +26,6 @@ def either_size(request, monkeypatch):
 def save_edited(work, image, kind, name, rng):
     """Save a copy of `image` with one kind of edit as a raw file."""
     EDITS[kind](image, rng).save(work.raw / name, quality=jpeg_quality(kind, rng))
-
-
-def groups_of(work, column="group"):
-    """Build the manifest, and return the sorted ids of each group of several samples."""
-    work.run("manifest")
-    return sorted(sorted(ids) for _, ids in work.table().groupby(column).sample_id if len(ids) > 1)
 
 
 def test_each_kind_of_edit_is_linked_to_its_original_alone(flat, either_size):

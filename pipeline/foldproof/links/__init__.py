@@ -1,7 +1,8 @@
 """Find the samples that must stay on one side of a split, and join them into groups.
 
 A link is a row of a table with the columns `a` and `b` (two sample ids), `kind` and `score`. Its
-kind is `exact` (equal content), `near` (an edited copy) or `sequence` (consecutive frames).
+kind is `exact` (equal content), `near` (an edited copy), `overlap` (shared pixels or sound), `view`
+(another picture of one object) or `sequence` (consecutive frames).
 `discover.py` runs the searches, and applies what users have decided (`settings.py`).
 
 Rows of values, signals and volumes each have a folder: `rows/`, `signals/` and `volumes/`.
@@ -21,6 +22,12 @@ Exact copies share a hash (`exact.py`), and near-copies of texts are found by Mi
    files are put in the order of their names (`frame_order.py`). `runs.py` tells video frames from
    still pictures, and `cuts.py` finds where one video ends, helped by changes of resolution or of
    the black border (`framing.py`). Each frame is then linked to the next one of its video.
-5. Groups. The connected components of the links and of the declared groups are the sets that a
+5. Keypoints (`related.py` runs steps 5 and 6). The scan has described each image's blobs
+   (`scale_space.py`, `keypoints.py`). Similar keypoints vote for pairs (`votes.py`), and the best
+   pairs are aligned (`aligned.py`): a warp is fitted (`fit.py`), and the overlap is compared
+   (`agreement.py`). `judge.py` decides which pairs are links, against the dataset's other pairs.
+6. Pictures that do not align: photographs taken in a row (`bursts.py`), and frames whose names give
+   no order (`loose_frames.py`).
+7. Groups. The connected components of the links and of the declared groups are the sets that a
    split must keep whole (`groups.py`).
 """

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from foldproof.links.correlation import full_correlation
-from foldproof.links.detail import extract_detail, find_shared_corners
+from foldproof.links.detail import divide_by_local_contrast, extract_detail, find_shared_corners
 
 _MIN_SHARED_PIXELS = 100
 # A warp whose detail correlates less is wrong, and is not refined.
@@ -83,20 +83,39 @@ def _compare(
     if plain is None:
         return None
     moved = _pull(fine, plain.warp, coarse.shape)
-    shapes = (extract_detail(image, _LAYOUT_SIGMA) * shared for image in (coarse, moved))
-    plain = plain._replace(layout=float(full_correlation(*shapes)))
+    plain = plain._replace(layout=_correlate_layouts(coarse, moved, shared))
     if not _MIN_SCORE_TO_MEND <= plain.score < _SATISFYING_SCORE:
         return plain
 
     # An edit may have covered parts of one image, or drowned its faint detail in noise.
-    visible = shared * ~(_find_covers(coarse, moved) | _find_covers(moved, coarse))
+    noises = [_measure_noise(each, shared) for each in (coarse, moved)]
+    covers = _find_covers(coarse, moved, noises[0]) | _find_covers(moved, coarse, noises[1])
+    visible = shared * ~covers
     if visible.sum() < _MIN_VISIBLE_SHARE * shared.sum():
         visible = shared
     noise = 1 + _NOISE_WEIGHT * max(_measure_noise(each, visible) for each in (coarse, moved))
     mended = _compare_within(visible, coarse, fine, plain.warp, noise)
     if mended is None or mended.score - _MENDING_COST <= plain.score:
         return plain
-    return mended._replace(score=mended.score - _MENDING_COST, layout=plain.layout)
+    layout = _correlate_layouts(coarse, _pull(fine, mended.warp, coarse.shape), visible)
+    return mended._replace(
+        score=mended.score - _MENDING_COST, layout=max(plain.layout, layout - _MENDING_COST)
+    )
+
+
+def _correlate_layouts(first: np.ndarray, second: np.ndarray, mask: np.ndarray) -> float:
+    """Return the correlation of broad shapes, which nothing outside `mask` may blur into."""
+
+    def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+        return cv2.GaussianBlur(image, (0, 0), sigma)
+
+    sigmas = _LAYOUT_SIGMA, 2 * _LAYOUT_SIGMA
+    weights = [blur(mask, sigma) + 1e-6 for sigma in sigmas]
+    shapes = []
+    for image in (first * mask, second * mask):
+        sharp, smooth = (blur(image, sigma) / w for sigma, w in zip(sigmas, weights, strict=True))
+        shapes.append(divide_by_local_contrast((sharp - smooth) * mask, noise=1))
+    return float(full_correlation(*shapes))
 
 
 def _compare_within(
@@ -118,10 +137,10 @@ def _compare_within(
     return Agreement(score, correlation, n_corners, int(mask.sum()), matrix)
 
 
-def _find_covers(image: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _find_covers(image: np.ndarray, other: np.ndarray, noise: float) -> np.ndarray:
     """Mark the flat patches of `image` where `other` shows something else, and their rims."""
-    smooth, other = (cv2.blur(each, (3, 3)) for each in (image, other))
-    is_flat = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _FLAT_WINDOW) < _MAX_FLAT_RANGE
+    smooth, other = (cv2.blur(cv2.medianBlur(each, 3), (3, 3)) for each in (image, other))
+    is_flat = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _FLAT_WINDOW) < _MAX_FLAT_RANGE + noise
     is_textured = cv2.morphologyEx(other, cv2.MORPH_GRADIENT, _FLAT_WINDOW) > _MIN_TEXTURED_RANGE
     n_patches, patches = cv2.connectedComponents(is_flat.astype(np.uint8))
     differs = is_textured | (np.abs(smooth - other) > _MIN_COVER_CONTRAST)

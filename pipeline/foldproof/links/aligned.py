@@ -17,17 +17,19 @@ from foldproof.utils.hashing import hash_value
 from foldproof.utils.parallel import map_loaded
 
 # Raise this whenever equal images would give other candidates: it is part of the store's keys.
-_SEARCH_VERSION = 1
+_SEARCH_VERSION = 2
 # Many copies would fill each other's search results, so only a few of each set take part.
 _MAX_COPIES_SEARCHED = 3
 _MAX_ROUNDS = 6
 # An image proposes no more pairs once this many of its pairs have failed.
 _MAX_FAILURES = 3
-# Pairs with fewer votes are nearly all chance. They are worth aligning only if that takes little
-# time, or if so many images have a link that the dataset is likely to hold fainter ones too.
+# A thorough search is worth its time in a small dataset, or in a larger one with so many known
+# copies that it is likely to hold fainter links too.
+_MAX_SMALL_SIZE = 5000
+_MAX_LEAKY_SIZE = 50_000
+_LEAKY_SHARE = 0.03
+# A quick search leaves out the pairs with fewer votes, which are nearly all chance.
 _MIN_STRONG_VOTES = 4
-_MAX_CHEAP_PAIRS = 2000
-_LEAKY_SHARE = 0.1
 _CHUNK_SIZE = 64
 _WARP_COLUMNS = [f"warp_{term}" for term in range(9)]
 _MEASURES = [*Alignment._fields[:-1], *_WARP_COLUMNS]
@@ -72,9 +74,6 @@ def _search(
         failed = tried.drop(linked.index)
         n_failures = np.bincount([*failed.a, *failed.b], minlength=len(images))
         proposed = _best_of_each_image(candidates[is_open], n_failures < _MAX_FAILURES)
-        is_leaky = len(linked) > _LEAKY_SHARE * len(images)
-        if not is_leaky and len(tried) + len(proposed) > _MAX_CHEAP_PAIRS:
-            proposed = proposed[proposed.votes >= _MIN_STRONG_VOTES]
         if proposed.empty:
             break
         tried = pd.concat([tried, _align(proposed, images, thumbnails)])
@@ -87,7 +86,11 @@ def _find_candidates(images: pd.DataFrame, thumbnails: Thumbnails) -> pd.DataFra
     strides = np.ceil(by_set.sha.transform("size") / _MAX_COPIES_SEARCHED)
     searched = np.flatnonzero(by_set.cumcount() % strides == 0)
     shas = images.sha.to_numpy()[searched]
-    votes = count_votes((thumbnail.keypoints for thumbnail in thumbnails.get(shas)), len(shas))
+    is_leaky = by_set.ngroups < (1 - _LEAKY_SHARE) * len(images)
+    is_thorough = len(shas) <= (_MAX_LEAKY_SIZE if is_leaky else _MAX_SMALL_SIZE)
+    votes = count_votes((thumbnail.keypoints for thumbnail in thumbnails.get(shas)), is_thorough)
+    if not is_thorough:
+        votes = votes[votes.votes >= _MIN_STRONG_VOTES]
     a, b = searched[votes.a], searched[votes.b]
     pairs = votes.assign(a=a, b=b).set_axis(pair_keys(a, b))
     return pairs.sort_values("votes", ascending=False, kind="stable")

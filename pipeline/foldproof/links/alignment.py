@@ -11,8 +11,8 @@ from foldproof.links.keypoints import working_size
 from foldproof.links.thumbnails import SIDE
 
 # Raise this with any change to `align_pair` or what it calls: it is in the store's keys.
-ALIGNMENT_VERSION = 2
-_MIN_SPOTS = 6
+ALIGNMENT_VERSION = 4
+_MIN_SPOTS = 5
 # A warp that zooms or stretches more than this was fitted to chance matches.
 _MAX_ZOOM = 6
 _MAX_STRETCH = 4

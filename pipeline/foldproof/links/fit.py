@@ -8,11 +8,10 @@ import numpy as np
 from foldproof.links.keypoints import MIRROR_SIGNS, unit_descriptors
 from foldproof.links.matches import Matches
 
-_MAX_MATCHES = 64
-_MIN_SEEDS = 7
+_MIN_SEEDS = 5
 _MIN_POINTS = 4
 # Once a warp says where to look, a fainter likeness is enough. The distance is in working pixels.
-_MIN_GUIDED_SIMILARITY = 0.7
+_MIN_GUIDED_SIMILARITY = 0.6
 _MAX_ERROR = 2.5
 _MAX_TRIALS = 100
 _SEARCH_RADII = (6, 4)
@@ -64,10 +63,8 @@ def _find_seeds(
     first: np.ndarray, second: np.ndarray, is_mirrored: int, similarity: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows and columns of the most best matches that agree with one of them."""
-    best_columns = similarity.argmax(axis=1)
-    best = similarity[np.arange(len(first)), best_columns]
-    rows = np.argsort(-best, kind="stable")[:_MAX_MATCHES]
-    columns = best_columns[rows]
+    rows = np.argsort(-similarity.max(axis=1), kind="stable")
+    columns = similarity.argmax(axis=1)[rows]
     matches = Matches.between(first[rows], second[columns], np.bool(is_mirrored))
     agrees = matches.take(np.s_[:, None]).agree_with(matches)
     np.fill_diagonal(agrees, True)

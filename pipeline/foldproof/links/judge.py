@@ -15,20 +15,26 @@ from foldproof.links.groups import chain_sizes, join_sets
 _MANY_DETAILS = 30
 _MANY_CORNERS = 18
 _DENSE_CORNERS_PER_PIXEL = 0.004
+# Tiles of a smooth picture have few corners, but agree as no two drawings do.
+_FLAWLESS_CORRELATION = 0.985
 _MIN_CORRELATION = 0.45
 # Pairs from this score up look alike. Those that pass are edits of one picture if their score is
 # high, or views of one object if their layout agrees.
 MIN_SCORE = 0.68
-# Each threshold rises from the first value to the second, as the background gets more crowded.
-_EDIT_SCORES = (0.93, 0.97)
-_VIEW_LAYOUTS = (0.7, 0.86)
+_CERTAIN_SCORE = 0.97
+# Each threshold moves from the first value to the second, as the background gets more crowded.
+_EDIT_SCORES = (0.93, 0.95)
+_VIEW_SCORES = (MIN_SCORE, 0.9)
+_VIEW_LAYOUTS = (0.6, 0.86)
 # If the layout lags further behind the score, only a part agrees, such as a face in another room.
-_MAX_LAYOUT_LAG = 0.05
-# Crowding is the number of look-alikes that fail the strictest thresholds, for each link.
-_CROWDING_FOR_EDITS = (0.3, 1.0)
-_CROWDING_FOR_VIEWS = (0.08, 0.3)
-# A look-alike or two in a small dataset are no crowd, so this many links are assumed.
-_ASSUMED_LINKS = 10
+_MAX_LAYOUT_LAGS = (0.15, 0.05)
+# Crowding is the number of unrelated look-alikes for each link. They are those that would be no
+# view even without a crowd, and those that form longer chains than the views of an object do.
+_MAX_LONE_CHAIN = 6
+_CROWDING_FOR_SCORES = (0.03, 0.25)
+_CROWDING_FOR_LAYOUTS = (0.015, 0.045)
+# A dataset without links is taken to be crowded: this many are assumed, beside one look-alike.
+_ASSUMED_LINKS = 3
 
 # Where several failed pairs of the same images come this close to a link, it is one of a crowd.
 _MIN_LEAD = 0.07
@@ -43,6 +49,14 @@ _MAX_SIMPLE_CHAIN = 8
 # In a dataset with hardly any such coincidence for each link, an agreeing layout is enough.
 _MAX_SIMPLE_CROWDING = 0.05
 _MIN_SIMPLE_LAYOUT = 0.82
+_MIN_SIMPLE_SCORE = 0.84
+# A close-up covers so little of a wide view that they share few details.
+_FEWEST_DETAILS = 9
+# With a few more, it takes a wide overlap too, whose corners blur or noise may have taken.
+_MAX_WIDE_CROWDING = 0.25
+_MIN_WIDE_PIXELS = 2500
+_MIN_WIDE_DETAILS = 20
+_MIN_WIDE_AGREEMENT = 0.87
 
 # Views show a backdrop if many are from one fixed camera, or if they join much of the dataset.
 _MAX_UNMOVED_SHIFT = 0.03
@@ -63,12 +77,14 @@ _GRID = np.reshape(np.meshgrid(*[np.linspace(-0.48, 0.48, 20)] * 2), (2, 1, -1))
 def is_detailed(pairs: pd.DataFrame) -> pd.Series:
     """Return whether each pair has more in common than simple shapes can have by chance."""
     min_corners = np.minimum(_MANY_CORNERS, _DENSE_CORNERS_PER_PIXEL * pairs.n_pixels)
-    return (pairs.n_details >= _MANY_DETAILS) & (pairs.n_corners >= min_corners)
+    is_distinct = (pairs.n_corners >= min_corners) | (pairs.correlation >= _FLAWLESS_CORRELATION)
+    return (pairs.n_details >= _MANY_DETAILS) & is_distinct
 
 
 def is_certain(pairs: pd.DataFrame) -> pd.Series:
     """Return whether each pair is a link, however crowded the background is."""
-    return _passes(pairs, _EDIT_SCORES[-1], _VIEW_LAYOUTS[-1])
+    is_view = _is_view(pairs, crowding=np.inf) & (pairs.n_corners >= _MANY_CORNERS)
+    return _looks_alike(pairs) & ((pairs.score >= _CERTAIN_SCORE) | is_view)
 
 
 def choose_links(pairs: pd.DataFrame, copy_sets: np.ndarray) -> pd.DataFrame:
@@ -100,12 +116,13 @@ def _looks_alike(pairs: pd.DataFrame) -> pd.Series:
     return is_detailed(pairs) & (pairs.correlation >= _MIN_CORRELATION) & (pairs.score >= MIN_SCORE)
 
 
-def _passes(pairs: pd.DataFrame, min_score: float, min_layout: float) -> pd.Series:
-    agrees_all_over = (pairs.layout >= min_layout) & (pairs.layout >= pairs.score - _MAX_LAYOUT_LAG)
-    is_view = (agrees_all_over | (pairs.layout >= _VIEW_LAYOUTS[-1])) & (
-        pairs.n_corners >= _MANY_CORNERS
-    )
-    return _looks_alike(pairs) & ((pairs.score >= min_score) | is_view)
+def _is_view(pairs: pd.DataFrame, crowding: float) -> pd.Series:
+    """Return whether each pair agrees all over, as well as this much `crowding` demands."""
+    min_score = np.interp(crowding, _CROWDING_FOR_SCORES, _VIEW_SCORES)
+    min_layout = np.interp(crowding, _CROWDING_FOR_LAYOUTS, _VIEW_LAYOUTS)
+    max_lag = np.interp(crowding, _CROWDING_FOR_LAYOUTS, _MAX_LAYOUT_LAGS)
+    min_layouts = (pairs.score - max_lag).clip(min_layout, _VIEW_LAYOUTS[-1])
+    return (pairs.score >= min_score) & (pairs.layout >= min_layouts)
 
 
 def _choose_detailed_links(pairs: pd.DataFrame, copy_sets: np.ndarray) -> pd.DataFrame:
@@ -113,12 +130,12 @@ def _choose_detailed_links(pairs: pd.DataFrame, copy_sets: np.ndarray) -> pd.Dat
     certain = pairs[is_certain(pairs)]
     sets = join_sets(copy_sets, certain.a, certain.b)
     doubtful = pairs[_looks_alike(pairs) & (sets[pairs.a] != sets[pairs.b])]
-    crowding = len(doubtful) / (_count_links(sets) + _ASSUMED_LINKS)
-    passes = _passes(
-        doubtful,
-        min_score=np.interp(crowding, _CROWDING_FOR_EDITS, _EDIT_SCORES),
-        min_layout=np.interp(crowding, _CROWDING_FOR_VIEWS, _VIEW_LAYOUTS),
-    )
+    is_in_crowd = chain_sizes(sets, doubtful.a, doubtful.b) > _MAX_LONE_CHAIN
+    n_unrelated = (is_in_crowd | ~_is_view(doubtful, crowding=0)).sum()
+    crowding = (n_unrelated + 1) / (_count_links(sets) + _ASSUMED_LINKS)
+    is_edit = doubtful.score >= np.interp(crowding, _CROWDING_FOR_SCORES, _EDIT_SCORES)
+    has_corners = (doubtful.n_corners >= _MANY_CORNERS) | (crowding <= _CROWDING_FOR_LAYOUTS[0])
+    passes = is_edit | (_is_view(doubtful, crowding) & has_corners)
     n_rivals = _count_rivals(doubtful[passes], doubtful[~passes], sets, "score", _MIN_LEAD)
     return pd.concat([certain, doubtful[passes][n_rivals <= _MAX_RIVALS]])
 
@@ -132,7 +149,17 @@ def _choose_simple_links(pairs: pd.DataFrame, pictures: np.ndarray) -> pd.DataFr
     crowding = ((is_simple & ~is_view).sum() + 1) / (_count_links(pictures) + 1)
     min_correlation = np.interp(crowding, _CROWDING_FOR_SIMPLE_EDITS, _SIMPLE_CORRELATIONS)
     is_edit = (pairs.score >= _EDIT_SCORES[0]) & (pairs.correlation >= min_correlation)
-    agrees = is_simple & (is_edit | (is_view & (crowding <= _MAX_SIMPLE_CROWDING)))
+    is_wide = (
+        (crowding <= _MAX_WIDE_CROWDING)
+        & (pairs.n_pixels >= _MIN_WIDE_PIXELS)
+        & (pairs.n_details >= _MIN_WIDE_DETAILS)
+        & (pairs[["score", "layout"]].min(axis=1) >= _MIN_WIDE_AGREEMENT)
+    )
+    agrees = is_simple & (is_edit | is_wide)
+    if crowding <= _MAX_SIMPLE_CROWDING:
+        is_close_up = (pairs.n_details >= _FEWEST_DETAILS) & (pairs.score >= _EDIT_SCORES[0])
+        is_alike = is_simple & (pairs.score >= _MIN_SIMPLE_SCORE)
+        agrees |= is_view & ~is_detailed(pairs) & (is_alike | is_close_up)
     simple = pairs[agrees]
     n_rivals = _count_rivals(simple, pairs[~agrees], pictures, "correlation", _MIN_SIMPLE_LEAD)
     is_short = chain_sizes(pictures, simple.a, simple.b) <= _MAX_SIMPLE_CHAIN

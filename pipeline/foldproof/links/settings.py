@@ -10,11 +10,13 @@ class LinkSettings(Settings):
 
     near: bool = True
     """Whether to search for near-copies, such as a picture that was resized, cropped or
-    recompressed. With `false`, only exact copies and the pairs confirmed in `pairs.csv` count."""
+    recompressed, and for overlaps and views that align. With `false`, only exact copies and the
+    pairs confirmed in `pairs.csv` count."""
 
     sequences: bool = True
-    """Whether to search images for consecutive frames of a video or slices of a scan, and keep
-    each such run in one part. Set it to `false` if your images are all unrelated stills."""
+    """Whether to search images for frames of a video, slices of a scan and bursts of
+    photographs, and keep each in one part. Set it to `false` if your images are all unrelated
+    stills."""
 
 
 class PairVerdict(NamedTuple):

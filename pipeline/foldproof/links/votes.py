@@ -18,26 +18,25 @@ from foldproof.utils.parallel import map_chunks
 
 
 class _Effort(NamedTuple):
-    """How many of each image's keypoints vote, and how widely the index is searched for each."""
+    """How many of each image's keypoints vote, for how many others, and how widely they search."""
 
     n_keypoints: int
+    n_neighbours: int
     breadth: int
 
 
 # An image has many keypoints, so a large dataset can afford to miss some of their neighbours.
-_THOROUGH = _Effort(n_keypoints=128, breadth=8)
-_QUICK = _Effort(n_keypoints=80, breadth=2)
-_MAX_IMAGES_FOR_THOROUGH = 5000
-_N_NEIGHBOURS = 6
+_THOROUGH = _Effort(n_keypoints=128, n_neighbours=16, breadth=8)
+_QUICK = _Effort(n_keypoints=80, n_neighbours=6, breadth=2)
 _MIN_SIMILARITY = 0.7
 # Each match is compared with this many others of its pair.
 _N_WITNESSES = 4
 _CHUNK_SIZE = 1024
 
 
-def count_votes(keypoints_of_images: Iterable[np.ndarray], n_images: int) -> pd.DataFrame:
+def count_votes(keypoints_of_images: Iterable[np.ndarray], is_thorough: bool) -> pd.DataFrame:
     """Return the positions `a` < `b` of each two images that have any `votes`."""
-    effort = _THOROUGH if n_images <= _MAX_IMAGES_FOR_THOROUGH else _QUICK
+    effort = _THOROUGH if is_thorough else _QUICK
     strongest = [keypoints[: effort.n_keypoints].tobytes() for keypoints in keypoints_of_images]
     counts = [len(data) // KEYPOINT.itemsize for data in strongest]
     if not any(counts):
@@ -45,8 +44,8 @@ def count_votes(keypoints_of_images: Iterable[np.ndarray], n_images: int) -> pd.
     owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     keypoints = np.frombuffer(b"".join(strongest), KEYPOINT)
     del strongest
-    vote = partial(_KeypointIndex(keypoints, owners).vote, effort.breadth)
-    chunks = map_chunks(vote, range(n_images), "Matching details", _CHUNK_SIZE, "here")
+    vote = partial(_KeypointIndex(keypoints, owners).vote, effort)
+    chunks = map_chunks(vote, range(len(counts)), "Matching details", _CHUNK_SIZE, "here")
     return pd.concat(chunks).groupby(["a", "b"], as_index=False).votes.sum()
 
 
@@ -64,12 +63,12 @@ class _KeypointIndex:
         self._descriptors = descriptors
         self._index = InvertedIndex(descriptors)
 
-    def vote(self, breadth: int, images: Sequence[int]) -> pd.DataFrame:
+    def vote(self, effort: _Effort, images: Sequence[int]) -> pd.DataFrame:
         """Return the votes that the keypoints of the consecutive `images` give."""
         start, end = np.searchsorted(self._owners, [images[0], images[-1] + 1])
         queries = self._descriptors[start:end].astype(np.float32)
         min_product = _MIN_SIMILARITY * DESCRIPTOR_LENGTH**2
-        hits = self._index.search(queries, _N_NEIGHBOURS, min_product, breadth)
+        hits = self._index.search(queries, effort.n_neighbours, min_product, effort.breadth)
         query, entry = hits.query + start, hits.entry
         a, b = self._owners[query], self._owners[entry]
         is_mirrored = self._is_flipped[query] != self._is_flipped[entry]

@@ -105,6 +105,7 @@ def render_page(content: ReportContent) -> str:
         link_lines=describe_links(manifest),
         largest_sets={
             "copies": largest_sets(samples, "copy_set"),
+            "overlaps and views": largest_sets(_beyond_copies(samples), "view_set"),
             "frames": largest_sets(samples, "run"),
         },
         profile_table=manifest.modality.profile_table(manifest.info.profiles),
@@ -114,6 +115,11 @@ def render_page(content: ReportContent) -> str:
         max_examples=_EXAMPLES_PER_FINDING,
         version=__version__,
     )
+
+
+def _beyond_copies(samples: pd.DataFrame) -> pd.DataFrame:
+    """Return the samples of the sets that overlaps or views join, and not copies alone."""
+    return samples[samples.groupby("view_set").copy_set.transform("nunique") > 1]
 
 
 def _verdict_style(content: ReportContent) -> str:

@@ -11,7 +11,8 @@ from foldproof.data.manifest.groups import declared_id_columns, id_columns
 from foldproof.data.manifest.tables import Manifest, truncate_domains
 from foldproof.data.problems import DatasetProblem
 from foldproof.data.readers.ids import normalize_unicode
-from foldproof.splits.checks.findings import MAX_COPIES, Finding
+from foldproof.splits.checks.findings import MAX_CHAIN_SHARE, MAX_COPIES, Finding
+from foldproof.splits.checks.tables import with_connected_sets
 from foldproof.utils.text import format_count
 
 
@@ -55,6 +56,12 @@ def _dataset_problems(manifest: Manifest) -> Iterator[DatasetProblem]:
         usable.index[copy_counts > MAX_COPIES],
     )
     yield DatasetProblem(
+        "long-chain",
+        "sample",
+        f"in a chain of overlaps or views that holds over {MAX_CHAIN_SHARE:.0%} of the dataset",
+        _long_chains(manifest),
+    )
+    yield DatasetProblem(
         "groups-contradicted",
         "sample",
         "looking like a copy or next frame of another group's",
@@ -75,6 +82,15 @@ def _conflicting_labels(samples: pd.DataFrame) -> pd.Index:
     """Return the samples whose set of copies has more than one class."""
     labels = samples.class_id.where(samples.class_id != NO_CLASS)
     return samples.index[labels.groupby(samples.dup_group).transform("nunique") > 1]
+
+
+def _long_chains(manifest: Manifest) -> pd.Index:
+    """Return the samples of each set in which overlaps and views join many different pictures."""
+    if not manifest.links.kind.isin(["overlap", "view"]).any():
+        return pd.Index([])
+    samples = with_connected_sets(manifest)
+    n_pictures = samples.groupby("view_set").copy_set.transform("nunique")
+    return samples.index[n_pictures > max(MAX_COPIES, MAX_CHAIN_SHARE * samples.copy_set.nunique())]
 
 
 def _rejected_yet_joined(manifest: Manifest) -> list[str]:

@@ -11,6 +11,8 @@ Severity = Literal["error", "allowed", "question", "warning"]
 Verdict = Literal["leaks", "undecided", "clear", "no-split"]
 # A larger set of copies is reported as `large-group`.
 MAX_COPIES = 30
+# A set of that size is a `long-chain` if overlaps and views join more than this share into it.
+MAX_CHAIN_SHARE = 0.2
 
 
 class Problem(NamedTuple):
@@ -285,6 +287,13 @@ CODES = {
         weight="warning",
         meaning=f"Over {MAX_COPIES} samples are exact or edited copies of one another.",
         advice=f"Look at links.csv or the report. {_REJECT_PAIR}",
+    ),
+    "long-chain": FindingKind(
+        weight="warning",
+        meaning=f"Overlaps or views join over {MAX_CHAIN_SHARE:.0%} of the samples, and over "
+        f"{MAX_COPIES}, into one group, as the tiles of one large picture do.",
+        advice="A split must keep the group whole. To divide one picture, cut it into regions "
+        "first, and leave out the tiles that cross their borders.",
     ),
     "groups-contradicted": FindingKind(
         weight="warning",

@@ -212,6 +212,7 @@ def _refuse_giant_group(samples: pd.DataFrame, links: pd.DataFrame, max_share: f
             f"Its weakest links: {format_list(weakest)}. "
             "`foldproof audit` on the raw folder shows its pictures. "
             "Mark false pairs `different` in pairs.csv, declare the true groups in groups.csv, "
+            "exclude the tiles along a border to divide a chain of overlaps, "
             "keep one of many copies with `split.copies: drop`, or switch a search off under the "
             "dataset's `links`."
         )
