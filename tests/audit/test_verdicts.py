@@ -1,13 +1,14 @@
 """A leaking split is never clear, a sound one needs nothing declared, and each answer works."""
 
 import json
+import random
 import re
 import shlex
 import shutil
 
 import pandas as pd
 import pytest
-from layouts import LEAKS, draw_dataset
+from layouts import LEAKS, draw_dataset, word
 from PIL import Image, ImageDraw
 
 from foldproof.cli import main as cli
@@ -305,3 +306,55 @@ def test_an_empty_part_is_not_taken_for_no_split(work):
     write(work.root / "data/test.csv", "file,class\n")
     _, output = audit(work, "undecided")
     audit(work, "no-split", *answers(output)[0])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "json", "lines.json"])
+@pytest.mark.parametrize("n_copies", [0, 1])
+def test_rows_that_are_equal_by_chance_are_no_copies(work, suffix, n_copies):
+    rng = random.Random(0)
+    people = pd.DataFrame(
+        {
+            "name": f"{word(rng)} {word(rng)}",
+            "age": rng.randint(20, 25),
+            "deck": rng.randint(1, 3),
+            "fare": rng.choice([7.25, 8.05]),
+            "label": rng.randint(0, 1),
+        }
+        for _ in range(100)
+    )
+    (work.root / "data").mkdir()
+    for part, rows in (("train", people[: 80 + n_copies]), ("test", people[80:])):
+        path = work.root / f"data/{part}.{suffix}"
+        if "json" in suffix:
+            rows.to_json(path, orient="records", lines="lines" in suffix)
+        else:
+            (rows.to_csv if suffix == "csv" else rows.to_excel)(path, index=False)
+    findings, _ = audit(work, "leaks" if n_copies else "clear")
+    assert findings["leaked"]["count"] == n_copies
+
+
+def test_detailed_rows_are_copies_whatever_their_time(work):
+    rng = random.Random(0)
+    values = [f"{rng.random():.4f},{rng.random():.4f},{rng.random():.4f}" for _ in range(30)]
+    for part, year, rows in (("train", 2020, values[:21]), ("test", 2021, values[20:])):
+        lines = [f"{year}-03-{day + 1:02},{row}" for day, row in enumerate(rows)]
+        write(work.root / f"data/{part}.csv", "\n".join(["date,a,b,c", *lines]))
+    assert audit(work, "leaks")[0]["leaked"]["count"] == 1
+
+
+def test_lists_whose_names_fit_several_files_are_not_taken_for_no_split(work):
+    names = [f"whale{number}" for number in range(12)]
+    draw(work.root / "data", *(f"{kind}/{name}.png" for kind in ("a", "b") for name in names))
+    write(work.root / "data/train.txt", "\n".join(names[:9]))
+    write(work.root / "data/test.txt", "\n".join(names[9:]))
+    _, output = audit(work, "undecided")
+    assert audit(work, "clear", *answers(output)[0])[0]["leaked"]["of"] == 3
+
+
+def test_a_broken_link_and_a_webp_picture_do_not_stop_the_report(work):
+    for path in ("train/a.webp", "train/b.webp", "test/a.webp"):
+        (work.root / "data" / path).parent.mkdir(parents=True, exist_ok=True)
+        picture(path[-6], size=(64, 64)).save(work.root / "data" / path)
+    (work.root / "data/weights.h5").symlink_to("elsewhere")
+    audit(work, "leaks")
+    assert "data:image/jpeg" in (work.root / "foldproof-audit/report.html").read_text()

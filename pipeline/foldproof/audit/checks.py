@@ -88,6 +88,10 @@ def _check_split(split: GivenSplit, manifest: Manifest, fold: Fold) -> Iterator[
     for finding in check_folds(all_included, {FOLD_NAME: fold}):
         if finding.code == "no-test-part" and "test" not in split.parts and fold.val:
             yield replace(finding, severity="warning", folds=[], message="no test part was given")
+        elif (
+            finding.message == "the train part is empty" and "train" not in split.parts and fold.val
+        ):
+            yield replace(finding, severity="warning", folds=[], message="no train part was given")
         elif finding.message == "the val part is empty" and "val" not in split.parts:
             yield Finding.of("no-validation-part", "no validation part was given")
         else:

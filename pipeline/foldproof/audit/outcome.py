@@ -110,7 +110,7 @@ class Outcome:
         bound = "At least " if self.questions else ""
         lines = [
             f"{bound}{count:,} of {total:,} {noun} samples are leaked"
-            + (f" ({count / total:.1%})." if count else ".")
+            + (f" ({count / total:.1%})." if 1000 * count >= total else ".")
         ]
         if self.questions and not count:
             lines = [f"It is undecided whether any of the {total:,} {noun} samples are leaked."]

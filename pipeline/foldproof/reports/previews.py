@@ -73,9 +73,10 @@ def _thumbnail_jpeg(image: Image.Image, overlay: Overlay | None, outline: Sequen
 
 def encode_jpeg(image: Image.Image, quality: int) -> bytes:
     """Encode the pixels alone, since a comment or a profile might name a person."""
-    image.info.clear()
+    pixels = image.copy()
+    pixels.info = {}
     buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=quality)
+    pixels.save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()
 
 

@@ -26,7 +26,7 @@ from foldproof.data.layouts.path_fields import (
 )
 from foldproof.data.names import name_key, natural_key
 
-_LAST_NUMBER = re.compile(r"(?<![^\W_])[^\W\d_]*(\d{1,18})(?:\W*|[\W_]\D*)$")
+_LAST_NUMBER = re.compile(r"(?<![^\W_])[^\W\d_]*(\d{1,18})[a-z]?(?:\W*|[\W_]\D*)$")
 # A word must occur in this share of the paths for the number after it to be a field.
 _MIN_SHARE = 0.02
 _MIN_SAMPLES = 4

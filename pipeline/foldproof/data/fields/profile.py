@@ -164,7 +164,7 @@ class FieldProfile:
         n_comparisons = int(both.sum() - np.count_nonzero(sizes))
         n_agreements = int(both.sum() - len(joint_sizes))
         is_significant = n_agreements * math.log(chance) < math.log(_SIGNIFICANCE)
-        pair_share = _count_pairs(joint_sizes) / max(1, _count_pairs(sizes))
+        pair_share = count_pairs(joint_sizes) / max(1, count_pairs(sizes))
         is_high = min(pair_share, n_agreements / max(1, n_comparisons)) >= _AGREEMENT
         return is_significant and is_high and chance < _MOST
 
@@ -195,5 +195,5 @@ def form_of(value: str) -> str:
     return _DIGITS.sub("0", _LETTERS.sub("a", value))
 
 
-def _count_pairs(sizes: np.ndarray) -> int:
+def count_pairs(sizes: np.ndarray) -> int:
     return int((sizes * (sizes - 1)).sum()) // 2

@@ -56,6 +56,8 @@ class Entry(NamedTuple):
     channel_files: int | None = None
     # The other files of a sample that has several in one folder, such as the slices of a series.
     further_files: Sequence[str] = ()
+    # The hash of the cells that tell it from another row with the same values.
+    particulars: str | None = None
     # The cells of its row, or of the rows that describe it. Those without a role may hold an id.
     cells: Mapping[str, str] = {}
 
@@ -64,6 +66,7 @@ class Entry(NamedTuple):
         """Return the cells of the manifest that only some layouts give."""
         line = None if self.line is None else str(self.line)
         cells = {"tracklet": self.tracklet, "rate": self.rate, **self.group_ids, "line": line}
+        cells["particulars"] = self.particulars
         if self.channel_files:
             cells["channel_files"] = str(self.channel_files)
         if self.further_files:

@@ -24,7 +24,8 @@ from foldproof.data.layouts.patterns import Pattern
 from foldproof.data.layouts.roles import Roles
 from foldproof.data.layouts.walk import RawFolder
 from foldproof.data.modalities import detect_modality, get_modality
-from foldproof.data.names import name_key, natural_key
+from foldproof.data.names import id_key, name_key, natural_key
+from foldproof.data.readers.any_table import read_sample_rows
 from foldproof.data.readers.ids import (
     TABLE_SUFFIXES,
     IdFinder,
@@ -41,7 +42,6 @@ from foldproof.data.readers.tables import (
     Row,
     column_key,
     first_column,
-    read_table,
 )
 from foldproof.utils.errors import InputError
 from foldproof.utils.hashing import hash_bytes
@@ -88,11 +88,12 @@ class TableSource(Source):
     """A source with one row of a table for each sample."""
 
     layout: Literal["table"] = "table"
-    """Each sample is a row of a CSV, TSV, JSON Lines or Parquet file. The row holds the sample's
-    text or numbers, or names its file in `path` and perhaps its mask in `mask`. In Parquet, a row
-    may also hold an image and its mask, or a sound. A table needs no settings if its columns are
-    among `id`, `path`, `text`, `mask`, `domain`, `class`, `group` and `split`. A text table must be
-    UTF-8. It may use commas, semicolons, tabs or bars, and may have a title and blank rows."""
+    """Each sample is a row of a CSV, TSV, JSON Lines or Parquet file, or of an .xlsx or JSON file
+    that `table` names. The row holds the sample's text or numbers, or names its file in `path` and
+    perhaps its mask in `mask`. In Parquet, a row may also hold an image and its mask, or a sound.
+    A table needs no settings if its columns are among `id`, `path`, `text`, `mask`, `domain`,
+    `class`, `group` and `split`. A text table must be UTF-8. It may use commas, semicolons, tabs or
+    bars, and may have a title and blank rows."""
 
     table: str | None = None
     """The table: a file in the raw or the curated folder, or a pattern of several raw ones, such
@@ -116,6 +117,10 @@ class TableSource(Source):
     categories: dict[str, Names] = {}  # noqa: RUF012 - pydantic copies defaults
     """Columns of words that are part of a sample beside its `values`, each with all its kinds,
     such as `{sex: [f, m]}`. Each kind becomes a value of 0 or 1."""
+
+    particulars: Names = []  # noqa: RUF012 - pydantic copies defaults
+    """Columns, such as a name or a time, that tell apart rows whose values are equal by
+    coincidence. Two rows are exact copies only if these agree too."""
 
     def describe(self) -> str:
         return f"the table {self.table}" if self.table else "a table of paths and labels"
@@ -167,7 +172,7 @@ class TableSource(Source):
             # The columns of files keep their own names.
             required = {role: required[role] for role in named.keys() - {"path", "mask"}}
         advice = "Add the header, or name your columns with the source's `columns` or `values`."
-        rows = read_table(table.path, required, self.header, advice)
+        rows = read_sample_rows(table.path, required, self.header, advice)
         if not rows:
             raise InputError(f"{table.path}: expected a row for each sample, found only a header.")
         # The fields in the table's own path are further columns.
@@ -328,13 +333,29 @@ class TableSource(Source):
                 indicators = _read_categories(rows, self.categories, table.path)
                 contents = np.hstack([np.array(list(contents)), indicators])
                 columns = [*columns, *map(column_key, self.categories)]
+        entries = list(_make_row_entries(table, rows, contents, roles))
+        if self.particulars:
+            entries = [
+                entry._replace(particulars=self._hash_particulars(row, table.path))
+                for entry, row in zip(entries, rows, strict=True)
+            ]
         return SourceContents(
-            list(_make_row_entries(table, rows, contents, roles)),
+            entries,
             roles.domain_levels,
             unused_fields=[name for name in roles.unused_fields if name not in columns],
             modality=modality,
             value_columns=() if text_column else columns,
         )
+
+    def _hash_particulars(self, row: Row, path: Path) -> str:
+        try:
+            cells = [id_key(row.cells[column_key(name)]) for name in self.particulars]
+        except KeyError as error:
+            raise InputError(
+                f"{path}: expected the column {error}, found {format_list(row.cells)}. Correct "
+                "the source's `particulars`."
+            ) from None
+        return _hash_content("\0".join(cells))
 
     def _select_value_columns(self, candidates: Collection[str]) -> list[str]:
         """Return the `candidates` that `values` names or matches, each once."""

@@ -43,7 +43,15 @@ def _concatenate_sources(settings: DatasetSettings, contents: list[SourceContent
     # The optional fields become columns only where some entry has them.
     optional = [entry.optional_columns for content in contents for entry in content.entries]
     samples = samples.drop(
-        columns=["group_ids", "tracklet", "rate", "line", "channel_files", "further_files"]
+        columns=[
+            "group_ids",
+            "tracklet",
+            "rate",
+            "line",
+            "channel_files",
+            "further_files",
+            "particulars",
+        ]
     )
     samples = samples.join(pd.DataFrame(optional, samples.index).fillna(""))
 

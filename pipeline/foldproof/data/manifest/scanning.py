@@ -16,6 +16,7 @@ from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.content_file import content_writer, locate_contents
 from foldproof.data.readers.parquet import EmbeddedFile
 from foldproof.utils.errors import InputError, UnreadableError
+from foldproof.utils.hashing import hash_bytes
 from foldproof.utils.parallel import map_chunks
 from foldproof.utils.text import format_list
 
@@ -55,12 +56,23 @@ def scan_and_convert_samples(
 
     scanned = pd.DataFrame(rows, columns=["row", "id_suffix", "err", *defaults]).set_index("row")
     samples = samples.drop(columns=["err", *defaults], errors="ignore").join(scanned)
+    if "particulars" in samples:
+        samples = _tell_equal_rows_apart(samples)
     samples["sample_id"] += samples.pop("id_suffix")
     samples = samples.sort_values("sample_id", ignore_index=True)
     _require_a_readable_sample(samples, modality)
     modality.require_consistent(samples[(samples.err == "") & (samples.excluded == "")])
     info = replace(labels.info, windowed_files=windowed_files)
     return replace(labels, samples=samples, info=info)
+
+
+def _tell_equal_rows_apart(samples: pd.DataFrame) -> pd.DataFrame:
+    """Make each row's particulars a part of the hashes by which copies are known."""
+    rows = samples[(samples.particulars != "") & (samples.err == "")]
+    for column in ("sha", "content_key"):
+        joined = rows[column] + rows.particulars
+        samples.loc[rows.index, column] = joined.str.encode("utf-8").map(hash_bytes)
+    return samples.drop(columns="particulars")
 
 
 def _scan_in_parallel(

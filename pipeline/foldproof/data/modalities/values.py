@@ -65,6 +65,8 @@ class ValuesModality(Modality):
     ) -> pd.DataFrame:
         # Only an excluded row can have another length than the rest.
         rows = rows[rows.length == rows.length.mode()[0]].sort_values(["rel_path", "line"])
+        # Equal rows that are no exact copies were told apart by their particulars.
+        rows = rows.drop_duplicates("content_sha")
         values = np.stack([self.load(file) for file in sample_files(rows, raw, converted)])
         tables = rows.groupby(["rel_path", "split", "domain_id"]).ngroup().to_numpy()
         return link_table(rows, copied_rows(values, tables), rejected)

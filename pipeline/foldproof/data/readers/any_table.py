@@ -13,10 +13,12 @@ import pandas as pd
 
 from foldproof.data.readers.coco import read_user_json
 from foldproof.data.readers.ids import without_suffix
-from foldproof.data.readers.records import RECORD_READERS
+from foldproof.data.readers.records import RecordTable, find_record_reader, is_json_lines
 from foldproof.data.readers.tables import (
     ANY_COLUMN,
     HEADER_SEARCH_LINES,
+    RequiredColumns,
+    Row,
     column_key,
     read_table,
     read_table_text,
@@ -41,10 +43,13 @@ class AnyTable(NamedTuple):
     has_header: bool = True
 
 
-def read_any_table(path: Path) -> AnyTable:
-    """Read a text table, a list, a workbook, Parquet, JSON Lines, or the lists in a JSON file."""
+def read_any_table(path: Path, may_have_header: bool = True) -> AnyTable:
+    """Read a text table, a list, a workbook, Parquet, JSON Lines, or the lists in a JSON file.
+
+    Without `may_have_header`, the first line of a text file is a row like any other.
+    """
     suffix = path.suffix.lower()
-    if suffix in RECORD_READERS:
+    if find_record_reader(path):
         return AnyTable(_tabulate(read_table(path, {})))
     if suffix == ".json":
         return AnyTable(_read_json_lists(path))
@@ -53,13 +58,27 @@ def read_any_table(path: Path) -> AnyTable:
     text = read_table_text(path)
     records = _first_records(text)
     if not records:
-        return _from_records([_split_at_spaces(line) for line in text.split("\n")])
-    header = _find_header(records)
+        return _from_records([_split_at_spaces(line) for line in text.split("\n")], may_have_header)
+    header = _find_header(records) if may_have_header else None
     if header is None:
         width = Counter(map(len, records)).most_common(1)[0][0]
         return AnyTable(_tabulate(read_table(path, {}, _numbered(width))), has_header=False)
     names = [column_key(cell) for cell in records[header] if cell]
     return AnyTable(_tabulate(read_table(path, {ANY_COLUMN: names[-1:]})))
+
+
+def read_sample_rows(
+    path: Path, required: RequiredColumns, names: Sequence[str] | None, advice: str
+) -> list[Row]:
+    """Read a table as `read_table` does, but also from a workbook or the lists in a JSON file."""
+
+    def read_records(path: Path) -> RecordTable:
+        cells, has_header = read_any_table(path)
+        records = list(zip(cells.index, cells.to_numpy().tolist(), strict=True))
+        return RecordTable(list(names if names and not has_header else cells), records)
+
+    is_text = path.suffix.lower() not in (".json", *WORKBOOK_SUFFIXES) or is_json_lines(path)
+    return read_table(path, required, names, advice, None if is_text else read_records)
 
 
 def _tabulate(rows: Sequence[tuple[int, dict[str, str]]]) -> pd.DataFrame:
@@ -126,10 +145,11 @@ def _is_header(record: list[str], below: list[list[str]]) -> bool:
     return not above_digits or not all(above_digits)
 
 
-def _from_records(records: list[list[str]]) -> AnyTable:
+def _from_records(records: list[list[str]], may_have_header: bool = True) -> AnyTable:
     """Tabulate rows that have already been split into cells."""
     rows = [(line, record) for line, record in enumerate(records, 1) if any(record)]
-    header = _find_header([record for _, record in rows[:_LINES_TO_PROBE]])
+    first_records = [record for _, record in rows[:_LINES_TO_PROBE]]
+    header = _find_header(first_records) if may_have_header else None
     widths = [len(record) for _, record in rows] or [0]
     # A list of bare words has nothing by which a header would stand out.
     if header is not None and max(widths) == 1 and not re.search(r"\d", rows[-1][1][0]):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,9 @@ from foldproof.utils.files import read_text
 
 # A row's line number, counted from 1, and its cells in the order of the columns.
 type Record = tuple[int, list[str]]
+
+_TWO_OBJECTS = re.compile(rb"[^\n\[{]*\{.*\}\s*\n\s*\{")
+_BYTES_TO_PROBE = 64
 
 
 class RecordTable(NamedTuple):
@@ -76,8 +80,17 @@ def _format_bytes(value: bytes) -> str:
         return value.hex()
 
 
-RECORD_READERS: dict[str, Callable[[Path], RecordTable]] = {
-    ".jsonl": _read_json_lines,
-    ".ndjson": _read_json_lines,
-    ".parquet": _read_parquet,
-}
+def is_json_lines(path: Path) -> bool:
+    """Say whether a file has one object a line. Many that do are called .json."""
+    suffix = path.suffix.lower()
+    if suffix != ".json":
+        return suffix in (".jsonl", ".ndjson")
+    with path.open("rb") as file:
+        return _TWO_OBJECTS.match(file.readline() + file.read(_BYTES_TO_PROBE)) is not None
+
+
+def find_record_reader(path: Path) -> Callable[[Path], RecordTable] | None:
+    """Return the reader of JSON Lines or of Parquet, if the file is one of them."""
+    if path.suffix.lower() == ".parquet":
+        return _read_parquet
+    return _read_json_lines if is_json_lines(path) else None

@@ -7,13 +7,13 @@ and Parquet are read too.
 import csv
 import io
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from foldproof.data.readers.extra_rows import without_code_fence, without_extra_rows
-from foldproof.data.readers.records import RECORD_READERS, Record
+from foldproof.data.readers.records import Record, RecordTable, find_record_reader
 from foldproof.utils.errors import InputError
 from foldproof.utils.files import read_text
 
@@ -81,15 +81,17 @@ def read_table(
     required: RequiredColumns,
     names: Sequence[str] | None = None,
     advice: str = "Add the header, or rename its columns.",
+    read_records: Callable[[Path], RecordTable] | None = None,
 ) -> list[Row]:
     """Return the rows of a table, or raise with `advice` if it lacks a `required` column.
 
     For each required column, the first of its possible names that the header has is renamed to
-    it. `names` are the columns of a file that has no header.
+    it. `names` are the columns of a file that has no header. `read_records` reads a format that is
+    neither text, JSON Lines nor Parquet.
     """
     records: Iterable[Record]
     holds_files = False
-    if read_records := RECORD_READERS.get(path.suffix.lower()):
+    if read_records := read_records or find_record_reader(path):
         names, records, holds_files = read_records(path)
         columns = _resolve_columns(path, names, required)
     elif names:

@@ -45,7 +45,7 @@ def find_split(
     if split.parts and "train" not in split.parts:
         # Some downloads list only what is held out.
         split.fill_in(GivenSplit("the rest for training", {"train": samples.sample_id.tolist()}))
-    return split if len(split.parts) > 1 else GivenSplit()
+    return split if len(split.parts) > 1 else GivenSplit(ambiguous=split.ambiguous)
 
 
 def _folder_source(root: Path, part_folders: Mapping[str, Part]) -> SplitSource:
@@ -75,4 +75,6 @@ def _combine(
             split.rivals.append((source, is_contradicted))
         if not is_contradicted:
             split.fill_in(other)
+    if not split.parts:
+        split.ambiguous = [name for _, other in statements for name in other.ambiguous]
     return split

@@ -25,6 +25,8 @@ SPREADSHEET_SUFFIXES: tuple[str, ...] = (
 )
 _LIST_SUFFIXES = (".txt", ".json", ".lst", ".list", ".data", ".tab", ".test", ".train", ".dev", "")
 _SIDECAR_SUFFIXES = (".txt", ".xml", ".json")
+# How macOS's .DS_Store starts. Scripts that number a folder's files rename it too.
+_FINDER_MAGIC = b"\0\0\0\1Bud1"
 # Up to this many files of a kind are notes or tables, and no dataset.
 FEW_FILES = 9
 _BYTES_TO_PROBE = 1024
@@ -73,7 +75,7 @@ def take_inventory(root: Path, files: Sequence[str], modality: str | None = None
                 inventory.sidecars.append(path)
             elif basename(path).lower() in recogniser.index_files:
                 inventory.notes.append(path)
-            elif recogniser.recognises(root / path):
+            elif (root / path).is_file() and recogniser.recognises(root / path):
                 inventory.samples.append(path)
                 if not recogniser.is_known_by_content:
                     inventory.further_suffixes.add(suffix)
@@ -126,6 +128,8 @@ def _list_by_content(inventory: Inventory, root: Path, path: str) -> list[str]:
     suffix = suffix_of(path)
     if suffix in SPREADSHEET_SUFFIXES:
         return inventory.tables
+    if _start_of(root / path).startswith(_FINDER_MAGIC):
+        return inventory.notes
     if _is_media(path) or not is_text(root / path):
         return inventory.unread
     return inventory.tables if suffix in _LIST_SUFFIXES else inventory.notes
@@ -133,12 +137,17 @@ def _list_by_content(inventory: Inventory, root: Path, path: str) -> list[str]:
 
 def is_text(path: Path) -> bool:
     """Say whether a file starts without a zero byte, or as UTF-16 does."""
+    start = _start_of(path)
+    return b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff"))
+
+
+def _start_of(path: Path) -> bytes:
+    """Return a file's first bytes, or a zero byte if it cannot be opened."""
     try:
         with path.open("rb") as file:
-            start = file.read(_BYTES_TO_PROBE)
+            return file.read(_BYTES_TO_PROBE)
     except OSError:
-        return False
-    return b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return b"\0"
 
 
 def _is_media(path: str) -> bool:

@@ -17,6 +17,7 @@ from foldproof.utils.parts import PARTS
 from foldproof.utils.text import format_count, format_list
 
 _MAX_NAMED_FILES = 3
+_MAX_NAMED_FOLDERS = 10
 
 
 def ask_about_reading(reading: Reading, will_be_split: bool = False) -> list[Question]:
@@ -29,7 +30,7 @@ def ask_about_reading(reading: Reading, will_be_split: bool = False) -> list[Que
         for ask in (_unread_files, _undecoded_samples, _unmatched_rows, _rival_splits):
             questions += ask(reading)
     if not reading.split.parts and reading.options.part != NONE:
-        questions += _empty_parts(reading)
+        questions += [*_empty_parts(reading), *_ambiguous_lists(reading)]
     return questions
 
 
@@ -58,6 +59,24 @@ def _empty_parts(reading: Reading) -> Iterator[Question]:
                 f"{table.name} is named like a part, but has no rows",
                 "Export it again.\nIf there is no split: --part none",
             )
+
+
+def _ambiguous_lists(reading: Reading) -> Iterator[Question]:
+    """Ask about lists that give no split because their names fit a file in each of some folders."""
+    if names := reading.split.ambiguous:
+        paths = reading.labels.samples.rel_path
+        fitting = IdFinder(zip(paths, paths, strict=True)).find(names[0]) or list(paths)
+        folders = sorted({dirname(path) or path for path in fitting})[:_MAX_NAMED_FOLDERS]
+        answers = [
+            f"If they mean {meant}: --ignore {shlex.join(f for f in folders if f != meant)}"
+            for meant in folders[: _MAX_NAMED_FILES * (len(folders) > 1)]
+        ]
+        yield Question(
+            "unmatched-rows",
+            "the lists of the parts have names that fit several files each",
+            "\n".join([*answers, "If there is no split: --part none"]),
+            names,
+        )
 
 
 def _unread_files(reading: Reading) -> Iterator[Question]:

@@ -58,7 +58,8 @@ def _of_samples(reading: Reading) -> Iterator[Role]:
         )
         yield Role("part", split.description or "as the settings say", sizes)
     if len(names := labels.classes.canonical_name):
-        origin = _named_by(source.label, reading)
+        templates = (each.label for each in reading.settings.used_sources if each.label)
+        origin = _named_by(next(templates, None), reading)
         if not labels.annotation.one_class_per_sample:
             origin = f"the {labels.annotation.name}"
         yield Role(

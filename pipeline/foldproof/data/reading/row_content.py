@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from foldproof.data.fields.coincidence import expect_coincidences
 from foldproof.data.fields.hints import Hint, hint_of, suggests_parts
 from foldproof.data.fields.judge import MANY_SETS
 from foldproof.data.fields.profile import FieldProfile
-from foldproof.data.fields.undeclared import SAME_AS_ANOTHER, KnownRoles, judge_fields
+from foldproof.data.fields.undeclared import SAME_AS_ANOTHER, FieldRole, KnownRoles, judge_fields
 from foldproof.data.layouts.roles import FIELD
 from foldproof.data.names import name_key
 from foldproof.data.readers.ids import without_suffix
@@ -20,6 +21,7 @@ from foldproof.utils.text import format_list
 # Cells with this many words are the sample, even beside columns of numbers.
 _SENTENCE_WORDS = 6
 MAX_KINDS = 50
+_DISTINCT_SHARE = 0.5
 _NUMBER_OR_BLANK = r"(?i)[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|n/?a|nan|null|none|"
 
 
@@ -97,7 +99,23 @@ def choose_values(
             f"{format_list(all_cells, 8)}. Name a column of files with --path, or one of text with "
             "--set columns.text=COLUMN."
         )
-    return {"values": values, "categories": kinds} if kinds else {"values": values}
+    content = {"values": values, "categories": kinds}
+    particulars = [
+        *FIELD.findall(str(source["group"])),
+        *(field.name for field in roles if _is_particular(field, origins)),
+    ]
+    particulars = [name for name in particulars if name in candidates and name not in values]
+    if particulars and expect_coincidences(cells[[*values, *kinds]]):
+        content["particulars"] = particulars
+    return {key: value for key, value in content.items() if value}
+
+
+def _is_particular(field: FieldRole, origins: pd.Series) -> bool:
+    """Say whether a column is a time, a patient, or a name that a copy of the row would keep."""
+    if field.role in ("time", "group"):
+        return not _numbers_the_rows(field.name, field.values, origins)
+    profile = FieldProfile(field.values)
+    return profile.integers is None and profile.n_sets > _DISTINCT_SHARE * len(field.values)
 
 
 def _numbers_the_rows(name: str, values: pd.Series, origins: pd.Series) -> bool:

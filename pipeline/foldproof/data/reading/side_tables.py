@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from posixpath import basename
 
@@ -77,16 +78,18 @@ def _read(path: Path) -> AnyTable:
 def find_keys(tables: Collection[SideTable], paths: Collection[str], option: str | None) -> None:
     """Give each table the columns that name the files at `paths`. `option` is that of --path."""
     stems = {_bare_name(path) for path in paths} if tables else set()
+    # pandas heads a column without a name with 0.
+    stem_keys = cache(lambda: set(map(column_key, stems)) - {*_USUAL_KEYS, "0"})
     finder = IdFinder((path, path) for path in paths)
     for table in tables:
         if option and column_key(option) in table.cells:
             table.keys = [column_key(option)]
             continue
-        scores = {name: _score_key(cells, stems, finder) for name, cells in table.cells.items()}
-        ranked = sorted(scores, key=lambda name: (scores[name], name in _USUAL_KEYS), reverse=True)
-        table.keys = [name for name in ranked[:1] if scores[name]]
-        # A table of pairs names two samples in each row.
-        table.keys += [name for name in ranked[1:] if min(scores[name], scores[ranked[0]]) >= _SURE]
+        table.keys = _rank_keys(table, stems, finder)
+        # A supposed header that names a sample, as whale9 does above whale10, is the first row.
+        if table.has_header and table.keys and _bare_name(table.keys[0]) in stem_keys():
+            table.cells, table.has_header = read_any_table(table.path, may_have_header=False)
+            table.keys = _rank_keys(table, stems, finder)
     if option and not any(column_key(option) in table.cells for table in tables):
         columns = {name for table in tables if table.has_header for name in table.cells}
         resolve_field("--path", option, columns)
@@ -94,6 +97,14 @@ def find_keys(tables: Collection[SideTable], paths: Collection[str], option: str
 
 # The score of a column whose cells have a suffix, and lead to samples as they are written.
 _SURE = 3
+
+
+def _rank_keys(table: SideTable, stems: set[str], finder: IdFinder) -> list[str]:
+    scores = {name: _score_key(cells, stems, finder) for name, cells in table.cells.items()}
+    ranked = sorted(scores, key=lambda name: (scores[name], name in _USUAL_KEYS), reverse=True)
+    # A table of pairs names two samples in each row.
+    others = [name for name in ranked[1:] if scores[name] >= _SURE]
+    return [name for name in ranked[:1] if scores[name]] + others
 
 
 def _bare_name(cell: str) -> str:
