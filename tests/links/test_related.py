@@ -99,6 +99,15 @@ def test_pictures_that_all_share_a_build_are_no_views(flat):
     assert groups_of(flat) == []
 
 
+def test_fillings_of_one_form_are_not_linked(flat):
+    rng = random.Random(0)
+    for number in range(24):
+        form = scene(0, 200)
+        form.paste(scene(number + 1, 96), (52, 52))
+        save(flat.raw, {f"{unordered(number)}.png": form.rotate(rng.uniform(-2, 2))})
+    assert groups_of(flat) == []
+
+
 def test_a_chain_of_tiles_is_reported_and_stops_the_split(work):
     names = [f"a/cat/{unordered(number)}.png" for number in range(42)]
     save(work.raw, dict(zip(names, tiles(0, 42), strict=True)))

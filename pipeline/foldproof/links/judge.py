@@ -17,6 +17,9 @@ _MANY_CORNERS = 18
 _DENSE_CORNERS_PER_PIXEL = 0.004
 # Tiles of a smooth picture have few corners, but agree as no two drawings do.
 _FLAWLESS_CORRELATION = 0.985
+# The strip that two tiles share holds fewer details than a whole picture.
+_MIN_STRIP_DETAILS = 16
+_MIN_STRIP_PIXELS = 1000
 _MIN_CORRELATION = 0.45
 # Pairs from this score up look alike. Those that pass are edits of one picture if their score is
 # high, or views of one object if their layout agrees.
@@ -58,9 +61,13 @@ _MIN_WIDE_PIXELS = 2500
 _MIN_WIDE_DETAILS = 20
 _MIN_WIDE_AGREEMENT = 0.87
 
-# Views show a backdrop if many are from one fixed camera, or if they join much of the dataset.
+# Many pictures that align without moving have one template, unless all of their detail agrees.
 _MAX_UNMOVED_SHIFT = 0.03
-_MAX_UNMOVED_VIEWS = 8
+# A form moves a little in a scanner. Its print then agrees exactly, and its layout does not.
+_MAX_SCANNING_SHIFT = 0.15
+_MAX_UNMOVED_PICTURES = 8
+_MIN_WHOLE_CORRELATION = 0.95
+# Views that would join more of a dataset than this show a backdrop that all pictures share.
 _MAX_VIEW_SHARE = 0.25
 _MAX_VIEWS_OF_AN_OBJECT = 30
 
@@ -77,8 +84,12 @@ _GRID = np.reshape(np.meshgrid(*[np.linspace(-0.48, 0.48, 20)] * 2), (2, 1, -1))
 def is_detailed(pairs: pd.DataFrame) -> pd.Series:
     """Return whether each pair has more in common than simple shapes can have by chance."""
     min_corners = np.minimum(_MANY_CORNERS, _DENSE_CORNERS_PER_PIXEL * pairs.n_pixels)
-    is_distinct = (pairs.n_corners >= min_corners) | (pairs.correlation >= _FLAWLESS_CORRELATION)
-    return (pairs.n_details >= _MANY_DETAILS) & is_distinct
+    is_flawless = pairs.correlation >= _FLAWLESS_CORRELATION
+    is_distinct = (pairs.n_details >= _MANY_DETAILS) & (
+        (pairs.n_corners >= min_corners) | is_flawless
+    )
+    is_strip = (pairs.n_details >= _MIN_STRIP_DETAILS) & (pairs.n_pixels >= _MIN_STRIP_PIXELS)
+    return is_distinct | (is_flawless & is_strip)
 
 
 def is_certain(pairs: pd.DataFrame) -> pd.Series:
@@ -97,19 +108,30 @@ def choose_links(pairs: pd.DataFrame, copy_sets: np.ndarray) -> pd.DataFrame:
     links = pd.concat([detailed, simple])
     links["kind"] = pd.Series(map(_name_kind, links.itertuples()), links.index, "str")
 
+    links = links[~_share_only_a_template(links, pairs, copy_sets)]
+
     views, others = links[links.kind == "view"], links[links.kind != "view"]
     scenes = join_sets(copy_sets, others.a, others.b)
-    return pd.concat([others, _drop_backdrops(views, pairs, scenes)])
-
-
-def _drop_backdrops(views: pd.DataFrame, pairs: pd.DataFrame, scenes: np.ndarray) -> pd.DataFrame:
-    """Drop the views that may show different objects in one setting."""
-    shifts = np.abs(np.reshape(pairs.warp.tolist(), (-1, 9)) - np.eye(3).ravel()).max(axis=1)
-    unmoved = pairs[_looks_alike(pairs) & (shifts <= _MAX_UNMOVED_SHIFT)]
-    is_backdrop = chain_sizes(scenes, unmoved.a, unmoved.b) > _MAX_UNMOVED_VIEWS
-    views = views[~views.index.isin(unmoved.index[is_backdrop])]
     limit = max(_MAX_VIEWS_OF_AN_OBJECT, _MAX_VIEW_SHARE * len(np.unique(scenes)))
-    return views[chain_sizes(scenes, views.a, views.b) <= limit]
+    return pd.concat([others, views[chain_sizes(scenes, views.a, views.b) <= limit]])
+
+
+def _share_only_a_template(
+    links: pd.DataFrame, pairs: pd.DataFrame, copy_sets: np.ndarray
+) -> pd.Series:
+    """Return whether each link joins two of many pictures that agree in part without moving.
+
+    Such pictures are the fillings of one form, or different objects before one fixed camera.
+    """
+    is_whole = (links.kind != "view") & (links.correlation >= _MIN_WHOLE_CORRELATION)
+    pictures = join_sets(copy_sets, links.a[is_whole], links.b[is_whole])
+    shifts = np.abs(np.reshape(pairs.warp.tolist(), (-1, 9)) - np.eye(3).ravel()).max(axis=1)
+    is_partial = (pairs.score >= _EDIT_SCORES[0]) & (pairs.layout < _VIEW_LAYOUTS[-1])
+    max_shifts = np.where(is_partial, _MAX_SCANNING_SHIFT, _MAX_UNMOVED_SHIFT)
+    unmoved = pairs[_looks_alike(pairs) & (shifts <= max_shifts)]
+    crowd = unmoved[chain_sizes(pictures, unmoved.a, unmoved.b) > _MAX_UNMOVED_PICTURES]
+    has_template = np.isin(pictures, pictures[[*crowd.a, *crowd.b]])
+    return ~is_whole & has_template[links.a] & has_template[links.b]
 
 
 def _looks_alike(pairs: pd.DataFrame) -> pd.Series:
