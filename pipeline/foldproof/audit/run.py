@@ -21,7 +21,9 @@ from foldproof.data.reading.options import ReadOptions
 from foldproof.data.reading.reader import Reading, read_dataset
 from foldproof.splits.model import Fold
 from foldproof.utils.errors import InputError
+from foldproof.utils.parallel import status
 from foldproof.utils.store import user_store
+from foldproof.utils.text import format_list
 
 
 def run_audit(
@@ -39,24 +41,27 @@ def run_audit(
     scratch = TemporaryDirectory(prefix="foldproof-")
     converted = Path(scratch.name, "converted")
     converted.mkdir()
-    reading = read_dataset(
-        location, options, Path(scratch.name, "curated"), _are_masks(predictions)
-    )
+    with status("Reading the data"):
+        curated = Path(scratch.name, "curated")
+        reading = read_dataset(location, options, curated, _are_masks(predictions))
     on_read(reading)
     root, settings = reading.raw.root, reading.settings
-    labels = convert_dataset(reading.labels, settings, root, converted)
-    manifest = build_manifest(labels, settings, root, converted, user_store())
+    with status("Searching for links"):
+        labels = convert_dataset(reading.labels, settings, root, converted)
+        manifest = build_manifest(labels, settings, root, converted, user_store())
     reading = replace(reading, split=reading.split.with_windows(manifest.samples.sample_id))
 
     fold = to_fold(reading.split, manifest) if reading.split.parts else None
-    findings = run_checks(reading, manifest, fold)
-    leaked = find_leaked(manifest, fold or Fold([], [], []), reading.group_name)
+    with status("Checking the split"):
+        findings = run_checks(reading, manifest, fold)
+        leaked = find_leaked(manifest, fold or Fold([], [], []), reading.group_name)
     outcome = Outcome(
         name, reading, manifest, fold, findings, list_gaps(reading, manifest), leaked, scratch
     )
     if predictions is None:
         return outcome
-    return replace(outcome, price=_price(outcome, predictions, column))
+    with status("Scoring the predictions"):
+        return replace(outcome, price=_price(outcome, predictions, column))
 
 
 def _are_masks(predictions: Any) -> bool:
@@ -72,6 +77,11 @@ def _price(outcome: Outcome, predictions: Any, column: str | None) -> LeakPrice:
         raise InputError(
             "--predictions: expected a test part to score them on, found no split. Name the parts "
             "with --train and --test, or with --part."
+        )
+    if reading.notes and outcome.manifest.classes.empty:
+        raise InputError(
+            "--predictions: expected labels to score them against, but could not read "
+            f"{format_list(reading.notes)}."
         )
     label_fields = FIELD.findall(reading.settings.used_sources[0].label or "")
     return price_leak(

@@ -63,6 +63,7 @@ def run(options: Namespace) -> None:
     project = Project.find(options.project) if options.project else Project.find()
     add_dataset(project, options.name, options.paths, reading_options)
     if options.freeze:
+        print("\nRunning the stages that freeze the split.")
         with chdir(project.root):
             for stage in STAGES[: STAGES.index("check") + 1]:
                 run_stage(stage, options.name)

@@ -16,6 +16,7 @@ lazy from foldproof.audit.terminal import list_next_steps, print_outcome, print_
 lazy from foldproof.data.reading.location import locate
 lazy from foldproof.project.privacy import lies_in_private_project
 lazy from foldproof.reports.review import REVIEW_FILE
+lazy from foldproof.utils.parallel import status
 
 HELP = "check any folder, and any existing split of it"
 
@@ -52,7 +53,8 @@ def run(options: Namespace) -> None:
         name, location, reading_options, options.predictions, options.column, print_reading
     )
     next_steps = list_next_steps(outcome, options.path)
-    n_pairs = write_audit(out, outcome, lies_in_private_project(out), next_steps)
+    with status("Writing the report"):
+        n_pairs = write_audit(out, outcome, lies_in_private_project(out), next_steps)
     print_outcome(outcome)
 
     lines = [outcome.conclusion(), f"Report: {out / REPORT_FILE}"]

@@ -41,6 +41,11 @@ def progress(total: int, description: str, unit: str = "file") -> tqdm:
     return tqdm(total=total, desc=description, unit=unit, disable=None, leave=False, delay=0.5)
 
 
+def status(description: str) -> tqdm:
+    """Return a context that says on a terminal what is being done, for work that has no count."""
+    return tqdm(desc=description, bar_format="{desc}...", disable=None, leave=False)
+
+
 def map_chunks[Item, Result](
     work: Callable[[Sequence[Item]], Result],
     items: Sequence[Item],

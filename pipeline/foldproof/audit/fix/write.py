@@ -25,6 +25,7 @@ from foldproof.links.groups import connected_sets
 from foldproof.utils.csv_files import write_csv
 from foldproof.utils.errors import CheckError, UndecidedError
 from foldproof.utils.files import replacing_folder
+from foldproof.utils.parallel import status
 from foldproof.utils.text import format_count, format_list
 
 MAX_ROUNDS = 5
@@ -48,7 +49,10 @@ def write_fix(outcome: Outcome, plan: FixPlan, out: Path) -> FixResult:
     check_destination(out, reading.location, reading.options)
     for n_rounds in range(1, MAX_ROUNDS + 1):
         try:
-            with replacing_folder(out) as staging:
+            with (
+                status("Writing the fixed split, and auditing it"),
+                replacing_folder(out) as staging,
+            ):
                 return replace(_write_and_audit(outcome, plan, staging, out), n_rounds=n_rounds)
         except _StillLeaksError as error:
             audited = error.audited

@@ -14,6 +14,8 @@ LIMITS = (
     "reasons, so a figure near or below zero does not show that the leak is harmless."
 )
 
+_METRIC_NAMES = {"map": "mAP", "miou": "mIoU", "dice": "Dice"}
+
 
 @dataclass(frozen=True)
 class LeakPrice:
@@ -38,6 +40,10 @@ class LeakPrice:
     """Sentences on how the predictions were read."""
     rows: pd.DataFrame = field(repr=False, compare=False)
     """Each scored sample's `sample_id`, `group`, `is_leaked`, and what the task measured."""
+
+    @property
+    def metric_name(self) -> str:
+        return _METRIC_NAMES.get(self.metric, self.metric)
 
     def to_json(self) -> dict[str, Any]:
         """Return the keys that findings.json gains. They name no sample."""
@@ -71,7 +77,7 @@ class LeakPrice:
 
     def describe(self) -> list[str]:
         """Return the lines for the terminal."""
-        heading = f"Your {self.metric}"
+        heading = f"Your {self.metric_name}"
         if self.scored_columns:
             heading += f", from {format_list(f'`{name}`' for name in self.scored_columns)}"
         scores = [
@@ -91,7 +97,7 @@ class LeakPrice:
             return ["No scored sample is known to be leaked, so there is no inflation to measure."]
         if self.inflation.value is None:
             return [
-                f"The inflation cannot be measured: no clean sample gives a {self.metric} to "
+                f"The inflation cannot be measured: no clean sample gives a {self.metric_name} to "
                 "compare with. Fix the split and train again."
             ]
         lines = [f"Inflation, all minus clean: {_format_estimate(self.inflation, '+')}"]
