@@ -70,6 +70,13 @@ def test_frames_of_paths_are_audited_priced_and_fixed(scans, tmp_path):
     assert foldproof.audit(tmp_path / "fixed", settings=EXACT_ONLY).verdict == "clear"
 
 
+def test_a_test_frame_may_repeat_a_row_and_so_may_its_predictions(scans, tmp_path):
+    test = scans.iloc[[9, 8, 9, 10, 11]]
+    predictions = test.assign(predicted=["dog", "dog", "dog", "cat", "dog"])[::-1]
+    options = {"train": scans[:8], "test": test, "root": tmp_path / "data", "settings": EXACT_ONLY}
+    assert foldproof.audit(**options, predictions=predictions).price.scores["all"].value == 0.75
+
+
 def test_rows_whose_files_are_not_found_never_pass(scans, tmp_path):
     rows = scans.assign(age=np.arange(12) ** 1.5, weight=np.arange(12) ** 0.5)
     with pytest.raises(foldproof.InputError, match="`root`"):

@@ -102,7 +102,7 @@ def _own_rows(reading: Reading, ids: set[str]) -> pd.DataFrame | None:
     for table in sorted(reading.tables, key=lambda table: len(table.cells)):
         if len(table.cells) >= len(ids):
             rows = reading.samples_in(table)
-            rows = rows[rows.isin(ids)].drop_duplicates()
-            if len(rows) == len(ids) and table.cells.index.is_unique:
+            rows = rows[rows.isin(ids)]
+            if rows.nunique() == len(ids) and table.cells.index.is_unique:
                 return table.cells.loc[rows.index].set_axis(rows.to_numpy())
     return None

@@ -43,7 +43,10 @@ class OwnKeys(PredictionKeys):
     def __init__(self, subset: FoldSubset, own_rows: pd.DataFrame | None) -> None:
         super().__init__({subset.fold_name: subset})
         self.subset = subset
-        self.own_rows = pd.DataFrame() if own_rows is None else own_rows
+        rows = pd.DataFrame() if own_rows is None else own_rows
+        # A table may list a sample twice, as after oversampling.
+        self.row_ids = rows.index
+        self.own_rows = rows[~rows.index.duplicated()]
         self.test_ids = set(subset.ids)
         # The keys that were met and that fit no sample of any part.
         self.unknown_keys: list[str] = []

@@ -90,7 +90,7 @@ class OwnPredictions(PredictionFormat):
             unused_keys = [name for name in key_columns if name != "id"]
             return self._format.from_rows(_as_rows(table.drop(columns=unused_keys)), where)
 
-        entries = list(self._read_classes(table, key_columns, where))
+        entries = list(self._read_classes(self._without_repeats(table), key_columns, where))
         actual, predicted = self._actual_and_predicted(entries)
         self._require_not_the_truth(actual, predicted, where)
         if any(isinstance(entry.prediction, int) for entry in entries):
@@ -178,6 +178,9 @@ class OwnPredictions(PredictionFormat):
             return identified
         if is_in_order and not identified:
             return [], own_rows.index.tolist()
+        row_ids = self._keys.row_ids
+        if self._predicts_one_class and len(table) == len(row_ids) and not (identified or shared):
+            return [], row_ids.tolist()
         if has_repeated_rows:
             cause = "some of its rows are alike, so they must keep the test table's order"
         elif fits_own_rows:
@@ -208,8 +211,15 @@ class OwnPredictions(PredictionFormat):
         return entries
 
     def _own_rows_of(self, ids: pd.Series) -> pd.DataFrame:
-        own_rows = self._keys.own_rows
-        return own_rows[~own_rows.index.duplicated()].reindex(ids, fill_value="")
+        return self._keys.own_rows.reindex(ids, fill_value="")
+
+    def _without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Keep the first prediction of a sample that the test table repeats just as often."""
+        n_listed = table.id.map(self._keys.row_ids.value_counts())
+        is_repeat = table.id.duplicated() & (table.groupby("id").id.transform("size") == n_listed)
+        if is_repeat.any():
+            self.notes.append("A sample that the test table repeats was scored once.")
+        return table[~is_repeat]
 
     def _actual_and_predicted(
         self, entries: list[UnmatchedPrediction]
