@@ -126,6 +126,8 @@ def test_the_notebook_runs_on_the_demo(tmp_path, preloaded):
     shell(tmp_path, "dvc", "repro", "evaluate@demo-few-shot")
     notebook = nbformat.read(DOCS / "notebook.ipynb", 4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert "test samples are leaked" in notebook.cells[3].outputs[0].data["text/html"]
+    assert ") clear" in notebook.cells[6].outputs[0].text
     assert "paired difference in miou" in "".join(o.text for o in notebook.cells[-1].outputs)
     assert "failed" not in shell(tmp_path, "dvc", "plots", "show", "metrics/demo-few-shot/plots")
     shown = metrics(tmp_path, "show")[""]["data"]
