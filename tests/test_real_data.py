@@ -83,5 +83,5 @@ def test_the_usual_clinicdb_split_is_caught_with_nothing_declared(work, real_dat
 
 @pytest.mark.parametrize("name", ["pacs", "kvasir", "bccd", "voc2012/VOCdevkit"])
 def test_still_pictures_hold_no_sequences(work, real_data, name):
-    audit_findings(work, real_data / name)
+    audit_findings(work, real_data / name, "--part", "none")
     assert ",sequence," not in (work.root / "foldproof-audit/links.csv").read_text()

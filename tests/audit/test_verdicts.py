@@ -102,7 +102,7 @@ def test_properties_counters_and_dates_raise_no_question(work):
     two_tables(work, cells, leak=False)
     reading = roles(audit(work, "clear")[0])
     assert reading["column `patient`"] == "group" and reading["column `taken`"] == "time"
-    assert reading["column `study_id`"] == "ignored" and reading["column `class`"] == "label"
+    assert reading["column `study_id`"] == "attribute" and reading["column `class`"] == "label"
 
 
 @pytest.mark.parametrize(

@@ -255,6 +255,8 @@ def test_kept_weights_are_refused_on_what_they_have_seen(project, seen, how):
             (project.raw / folder / f"{seen}.png").rename(project.raw / folder / "new.png")
         if how == "patient who has left":
             (project.raw / folder / f"{seen}.png").unlink()
+    if how in ("renamed", "patient who has left"):
+        write(project.curated / "groups.csv", "id,patient\n39,p")
     use_lists(project, range(1, 24), range(25, 32), [32, tested])
     project.split["version"] = "v2"
     output = project.run(status=1)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -228,7 +229,7 @@ class NameJudge:
             names.sizes[is_repeated].sum() > names.n_samples / 4 and names.spread >= MANY_SETS
         )
         if not (has_number & is_repeated).any():
-            is_id = is_common
+            is_id = is_common and not _are_lettered(names.distinct)
         elif are_counted_off(numbers[has_number], numbers[has_number & is_repeated]):
             by_number = FieldProfile(pd.Series(numbers[names.codes].astype(str), dtype=object))
             is_id = is_common and by_number.agrees_on(context.label)
@@ -237,6 +238,14 @@ class NameJudge:
         if is_id and not any(map(names.determines, context.groups)):
             return Judgement("unknown", "many files in different folders have the same name")
         return Judgement("ignored", "a counter that restarts")
+
+
+def _are_lettered(names: Sequence[str]) -> bool:
+    """Say whether names are counted off by letters, as figa, figb and figc are."""
+    positions = [set(letters) for letters in zip(*map(str.casefold, names), strict=False)]
+    varying = [letters for letters in positions if len(letters) > 1]
+    is_one_length = len(set(map(len, names))) == 1
+    return is_one_length and bool(varying) and varying[-1] == set(ascii_lowercase[: len(names)])
 
 
 def _ends_with(name: str, value: str) -> bool:

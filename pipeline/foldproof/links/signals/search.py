@@ -13,7 +13,7 @@ from foldproof.links.stored_results import stored_results
 from foldproof.utils.store import StoreTable
 
 # Raise this when a change to `sounds.py` or `series.py` makes stored results wrong.
-_VERSION = 1
+_VERSION = 2
 # A recording whose rate lies in this range is treated as a sound.
 _MIN_SOUND_RATE = 4000
 _MAX_SOUND_RATE = 200_000

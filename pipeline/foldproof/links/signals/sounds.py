@@ -47,6 +47,8 @@ _NO_WEIGHT_DB = -60
 # Two hums or two clicks can agree by chance, so the agreement must span this much.
 _MIN_BINS = 10
 _MIN_FRAMES = 4
+# This is 76 dB below a tone at full scale. The silence that pads two clips always agrees.
+_SILENCE = 0.01
 MIN_SCORE = 0.7
 
 
@@ -90,6 +92,8 @@ def compare(a: np.ndarray, b: np.ndarray, lag_steps: int) -> float:
     ]
     # Each excerpt's levels are its own, so one of near silence must not count like the others.
     agreement, weights, peaks = (np.array(each) for each in zip(*excerpts, strict=True))
+    if peaks.max() < _SILENCE:
+        return 0
     weights *= _weight(peaks, peaks.max())[:, None, None]
     weighted = np.concatenate(agreement * weights)
     if _spread(weighted.sum(axis=0)) < _MIN_BINS or _spread(weighted.sum(axis=1)) < _MIN_FRAMES:
