@@ -6,10 +6,8 @@ import re
 import shlex
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
-import soundfile
 from layouts import LEAKS, draw_dataset, word
 from PIL import Image, ImageDraw
 
@@ -360,12 +358,3 @@ def test_a_broken_link_and_a_webp_picture_do_not_stop_the_report(work):
     (work.root / "data/weights.h5").symlink_to("elsewhere")
     audit(work, "leaks")
     assert "data:image/jpeg" in (work.root / "foldproof-audit/report.html").read_text()
-
-
-def test_mp3_files_are_decoded(work):
-    noise = np.random.default_rng(0).normal(0, 0.1, (12, 8000))
-    for number, sound in enumerate([*noise, noise[0] / 2]):
-        folder = work.root / "data" / ("train" if number < 10 else "test")
-        folder.mkdir(parents=True, exist_ok=True)
-        soundfile.write(folder / f"{number}.mp3", sound, 8000)
-    assert "1 of 3 test samples are leaked" in work.command("audit", "data", status=1)

@@ -88,7 +88,7 @@ def take_inventory(root: Path, files: Sequence[str], modality: str | None = None
         others.clear()
     inventory.samples.sort()
 
-    other = None if modality else _more_common_kind(inventory, root)
+    other = None if modality else _more_common_kind(inventory)
     if other:
         return take_inventory(root, files, other)
     _move_binary_sidecars(inventory)
@@ -155,20 +155,14 @@ def _is_media(path: str) -> bool:
     return media_type.startswith(("image/", "audio/", "video/"))
 
 
-def _more_common_kind(inventory: Inventory, root: Path) -> str | None:
+def _more_common_kind(inventory: Inventory) -> str | None:
     """Return the modality of the texts, tables or unread files, if they are the real samples."""
     least = max(FEW_FILES, 5 * len(inventory.samples))
     # The shards of a table are named after their parts.
     texts = [path for path in inventory.tables if not part_named(_stem(path))]
     if len(texts) > max(least, len(inventory.unread)):
         return detect_modality(texts, are_samples=True)
-    if len(inventory.unread) <= least:
-        return None
-    # Such as MP3, which a recipe compares by its bytes.
-    are_sounds = MODALITIES["signal"]().recognises(
-        root / inventory.unread[len(inventory.unread) // 2]
-    )
-    return "signal" if are_sounds else "file"
+    return "file" if len(inventory.unread) > least else None
 
 
 def _move_binary_sidecars(inventory: Inventory) -> None:

@@ -15,11 +15,7 @@ lazy from scipy.signal import resample_poly
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.signal import MAX_VALUES, Recording
 from foldproof.data.modalities.signal.preview import draw_signal
-from foldproof.data.modalities.signal.recordings import (
-    is_named_as_sound,
-    read_recording,
-    read_sound_format,
-)
+from foldproof.data.modalities.signal.recordings import read_recording, read_sound_format
 from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.ids import ARRAY_SUFFIXES, SOUND_SUFFIXES
@@ -75,9 +71,6 @@ class SignalModality(Modality):
         if not windows:
             raise UnreadableError("shorter than one window")
         return windows
-
-    def recognises(self, path: Path) -> bool:
-        return is_named_as_sound(path) and read_sound_format(path) is not None
 
     def uniform_settings(self, paths: Sequence[Path]) -> dict[str, Any]:
         """Resample sounds of several rates to the most usual one, and mix unlike channels."""

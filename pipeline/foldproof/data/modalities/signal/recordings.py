@@ -1,7 +1,6 @@
 """Read a raw recording from a sound file, a NumPy array or a table."""
 
 import io
-import mimetypes
 import re
 from pathlib import Path
 
@@ -30,16 +29,11 @@ def read_recording(
     """
     if not data:
         raise UnreadableError("empty file")
-    if is_named_as_sound(path):
+    if path.name.lower().endswith(SOUND_SUFFIXES):
         return _read_sound(data)
     if path.name.lower().endswith(ARRAY_SUFFIXES):
         return _read_array(data)
     return read_recording_table(path, wanted_channels, rate)
-
-
-def is_named_as_sound(path: Path) -> bool:
-    media_type = mimetypes.guess_file_type(path)[0] or ""
-    return path.name.lower().endswith(SOUND_SUFFIXES) or media_type.startswith("audio/")
 
 
 def read_sound_format(path: Path) -> tuple[int, int] | None:
