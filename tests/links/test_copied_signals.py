@@ -8,7 +8,7 @@ import soundfile
 from scipy.signal import lfilter, resample_poly
 
 from foldproof.data.modalities.signal.preview import draw_signal
-from foldproof.links.signals import search
+from foldproof.links.signals import search, sounds
 
 RATE = 16000
 
@@ -103,3 +103,13 @@ def test_a_quieter_copy_looks_like_its_original():
         for sound in (word(0), word(0) / 4, word(1))
     )
     assert (original == quieter).all() and (original != other).mean() > 0.3
+
+
+def test_the_silence_that_pads_two_sounds_is_no_overlap():
+    silence = np.zeros(2 * RATE)
+    first, second = (
+        sounds.prepare(np.concatenate(pieces)[:, None], RATE)
+        for pieces in ((word(0), silence), (silence, word(1)))
+    )
+    one_second = round(1 / sounds.seconds_per_step(RATE))
+    assert sounds.compare(first, second, 5 * one_second // 4) == 0
