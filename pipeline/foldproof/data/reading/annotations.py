@@ -29,7 +29,7 @@ _MASKS_TO_COUNT = 200
 _MAX_CLASS_ID = 200
 _MIN_SHARE = 0.01
 _MIN_PAIRED = 0.8
-_LAST_WORD = re.compile(r"([-_ .][^\W\d_]+)(\d?|[-_]\d)$")
+_LAST_WORD = re.compile(r"([-_ .]\d?[^\W\d_]+)(\d?|[-_]\d)$")
 _FIRST_WORD = re.compile(r"[^\W\d_]+[-_]")
 _COCO_START = re.compile(rb'"(?:annotations|images|categories|licenses)"\s*:\s*\[')
 

@@ -62,6 +62,8 @@ def _of_samples(reading: Reading) -> Iterator[Role]:
         origin = _named_by(next(templates, None), reading)
         if not labels.annotation.one_class_per_sample:
             origin = f"the {labels.annotation.name}"
+            if len(reading.description.masks) > 1 and (pattern := getattr(source, "masks", None)):
+                origin += f" at {pattern}"
         yield Role(
             "label",
             origin,

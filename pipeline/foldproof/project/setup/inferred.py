@@ -106,10 +106,18 @@ def _with_found_ids(source: Yaml, reading: Reading) -> Yaml:
 
 def own_parts(reading: Reading) -> dict[str, str]:
     """Return each sample's one part. Where it has several, it is not trained on."""
-    split = reading.split
+    split, labels = reading.split, reading.labels
     parts: dict[str, str] = {id_: part for part in PARTS for id_ in split.parts.get(part, ())}
+    tested = labels.samples[labels.samples.sample_id.isin(split.parts.get("test", ()))]
+    has_classes = labels.annotation.one_class_per_sample and not labels.classes.empty
+    # A competition keeps the classes of its test part secret, so nothing can be scored there.
+    if has_classes and not tested.class_id.isin(labels.classes.class_id).any():
+        parts = {id_: part for id_, part in parts.items() if part != "test"}
+    if "test" in parts.values():
+        return parts
     # Without a test part, the score that people report is that of the validation part.
-    return {id_: "test" if part == split.scored_part else part for id_, part in parts.items()}
+    parts = {id_: "test" if part == "val" else part for id_, part in parts.items()}
+    return parts if "test" in parts.values() else {}
 
 
 def write_user_tables(reading: Reading, scratch: Path, curated: Path) -> None:
