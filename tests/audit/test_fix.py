@@ -398,3 +398,24 @@ def test_a_moved_row_keeps_its_address_and_is_not_lost_to_a_row_that_cites_it(wo
     )
     assert sorted(after.made_from) == sorted(before.made_from)
     assert all((work.root / "out" / name).is_file() for name in after.file)
+
+
+def test_a_counter_that_has_lost_its_start_is_not_taken_for_an_id(work, data):
+    # The first three training pictures repeat those that are tested on.
+    sources = {"train": range(16), "val": range(20, 30), "test": [*range(30, 37), 0, 1, 2]}
+    placed = [(source, part) for part, own in sources.items() for source in own]
+    read = coco(data, [Sample(number, *place) for number, place in enumerate(placed)])
+    output = fix(work)
+    assert [len(read(work.root / "out", part)) for part in PARTS] == [13, 10, 10]
+    assert follow_next_step(work, output)["verdict"] == "clear"
+
+
+@pytest.mark.parametrize("column", ["", "id", "image_id", "nr"])
+def test_a_table_may_number_its_own_rows(work, data, column):
+    for part, sources in {"train": range(30), "test": [*range(30, 45), 0, 1, 2]}.items():
+        own = enumerate(Sample(0, source, part) for source in sources)
+        rows = "".join(f"{number},{s.text},{s.label}\n" for number, s in own)
+        write(data / f"{part}.csv", f"{column},text,label\n{rows}")
+    output = fix(work, *(["--not-group", column] if column == "image_id" else []))
+    assert "train 27 (was 30)" in output
+    assert follow_next_step(work, output)["verdict"] == "clear"

@@ -19,6 +19,8 @@ from foldproof.audit.fix.plan import FixPlan, plan_fix
 from foldproof.audit.fix.result import FixResult
 from foldproof.audit.outcome import Outcome
 from foldproof.audit.run import run_audit
+from foldproof.data.fields.judge import COUNTER
+from foldproof.data.layouts.roles import FIELD
 from foldproof.data.reading.location import absolute, locate
 from foldproof.data.reading.reader import Reading, read_dataset
 from foldproof.links.groups import connected_sets
@@ -78,6 +80,11 @@ def _write_and_audit(outcome: Outcome, plan: FixPlan, staging: Path, out: Path) 
             new_ids = match_ids(dataset, reading, read_dataset(location, options, Path(curated)))
         options = write_own_tables(reading, new_ids, options, staging)
     audited = run_audit(outcome.name, location, options)
+    if audited.verdict != "clear" and (
+        counters := _counters_taken_for_ids(reading, audited.reading)
+    ):
+        options = replace(options, not_group=[*options.not_group, *counters])
+        audited = run_audit(outcome.name, location, options)
     new_ids = match_ids(dataset, reading, audited.reading)
     _require_as_planned(audited.reading, moves, new_ids, plan)
     if audited.verdict == "leaks":
@@ -99,12 +106,21 @@ def _write_and_audit(outcome: Outcome, plan: FixPlan, staging: Path, out: Path) 
         plan,
         out,
         path,
-        replace(final_options, groups=groups, pairs=pairs),
+        replace(final_options, groups=groups, pairs=pairs, not_group=options.not_group),
         outcome,
         audited.conclusion().replace(str(absolute(staging)), str(out)),
         n_renamed=len(dataset.placement.renamed()),
         has_links=bool(dataset.placement.files) and dataset.placement.links_samples,
     )
+
+
+def _counters_taken_for_ids(original: Reading, fixed: Reading) -> list[str]:
+    """Return the counters, such as COCO's `id`, that look like ids now that they have gaps."""
+    counters = {own.name for own in original.labels.field_roles if own.reason.startswith(COUNTER)}
+    for source in original.description.sources:
+        counters.update(FIELD.findall(source.get("id") or ""))
+    ids = (*fixed.labels.found("group"), *fixed.labels.found("unknown"))
+    return [field.name for field in ids if field.name in counters]
 
 
 def _require_as_planned(

@@ -29,6 +29,7 @@ class Judgement(NamedTuple):
     reason: str
 
 
+COUNTER = "a counter that restarts"
 KIND = Judgement("attribute", "a kind or a count")
 
 
@@ -69,7 +70,7 @@ def judge_field(field: FieldProfile, hint: Hint, context: Context) -> Judgement:
     if any(map(field.determines, context.groups)):
         return Judgement("attribute", "lies within a group")
     if _is_counter(field, context):
-        return Judgement("ignored", "a counter that restarts")
+        return Judgement("ignored", COUNTER)
     if reason := _evidence_of_id(_one_sample_per_group(field, context.groups), context):
         return Judgement("unknown", reason)
     return KIND
@@ -81,7 +82,7 @@ def _judge_named_thing(field: FieldProfile, context: Context) -> Judgement:
         return Judgement("attribute", "another name for the class")
     for group in context.groups:
         if group.n_sets >= field.n_sets and field.restarts_in(group):
-            return Judgement("ignored", "a counter that restarts in each group")
+            return Judgement("ignored", f"{COUNTER} in each group")
     if _restarts_at_each_origin(field, context):
         return Judgement("unknown", "it is named like an id, but may be a counter")
     if field.n_sets >= MANY_SETS:

@@ -13,7 +13,15 @@ import numpy as np
 import pandas as pd
 
 from foldproof.data.fields.hints import Hint, hint_of, part_named, suggests_view
-from foldproof.data.fields.judge import FEW_SETS, KIND, MANY_SETS, Context, Judgement, judge_field
+from foldproof.data.fields.judge import (
+    COUNTER,
+    FEW_SETS,
+    KIND,
+    MANY_SETS,
+    Context,
+    Judgement,
+    judge_field,
+)
 from foldproof.data.fields.numbers import are_counted_off
 from foldproof.data.fields.profile import FieldProfile, form_of
 from foldproof.data.layouts.path_fields import (
@@ -117,7 +125,7 @@ class NameJudge:
             return Judgement("time", "part of a date")
         if not is_folder and hint is not Hint.PERSON:
             if self._counts_within_classes(field, context):
-                return Judgement("ignored", "a counter that restarts")
+                return Judgement("ignored", COUNTER)
             continues = self._is_followed(field)
             if not continues.any():
                 return self._judge_last_piece(field, context)
@@ -237,7 +245,7 @@ class NameJudge:
             is_id = is_common
         if is_id and not any(map(names.determines, context.groups)):
             return Judgement("unknown", "many files in different folders have the same name")
-        return Judgement("ignored", "a counter that restarts")
+        return Judgement("ignored", COUNTER)
 
 
 def _are_lettered(names: Sequence[str]) -> bool:
