@@ -36,6 +36,8 @@ def _enumerate(numbers: np.ndarray, field: FieldProfile) -> bool:
 def _repeat_beyond_chance(numbers: np.ndarray, sizes: np.ndarray) -> bool:
     """Compare equal pairs with pairs that are one apart. A measurement has as many of each."""
     are_round = np.gcd.reduce(numbers) > 1 or sizes[numbers % 5 == 0].sum() > 0.45 * sizes.sum()
+    # Sums of money favour the hundreds.
+    are_round |= sizes[numbers % 100 == 0].sum() > max(0.1 * sizes.sum(), 3 * sizes.max() / 2)
     if are_round or np.median(numbers) < 200:
         return False
     order = np.argsort(numbers)

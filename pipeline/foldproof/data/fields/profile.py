@@ -30,6 +30,8 @@ _SHORT_DATES = [
 ]
 _DIGIT = re.compile(r"\d")
 _DIGITS, _LETTERS = re.compile(r"\d+"), re.compile(r"[^\W\d_]+")
+# Chinese, Japanese and Thai put no spaces between their words.
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _BLANKS = ("", "nan", "NaN", "null", "NULL", "None", "N/A", "n/a", "?")
 # How many of the distinct values are looked at to see what kind they are.
 _VALUES_TO_PROBE = 300
@@ -132,7 +134,8 @@ class FieldProfile:
 
     @cached_property
     def words_per_value(self) -> float:
-        return float(np.mean([value.count(" ") + 1 for value in self._probe] or [0]))
+        counts = [value.count(" ") + 1 + len(_UNSPACED.findall(value)) / 2 for value in self._probe]
+        return float(np.mean(counts or [0]))
 
     @property
     def _probe(self) -> list[str]:

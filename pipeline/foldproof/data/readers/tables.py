@@ -7,8 +7,9 @@ and Parquet are read too.
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -157,12 +158,25 @@ def _resolve_columns(
         new_key_by_old[key] = required_key
     # A column that has a required name, but lost it to another column, is skipped.
     keys = [new_key_by_old.get(key, "" if key in required else key) for key in keys]
+    if ANY_COLUMN in required:
+        keys = _number_repeats(keys)
     repeated = [key for key in keys if key and keys.count(key) > 1]
     if repeated:
         raise InputError(
             f"{path}: expected each column once, found '{repeated[0]}' twice. Rename or remove one."
         )
     return keys
+
+
+def _number_repeats(keys: list[str]) -> list[str]:
+    """Call a second column `dose` `dose_2`. A second class, path or id stays ambiguous."""
+    with_roles = {"", "split", *chain.from_iterable(SYNONYMS.values())}
+    counts = Counter[str]()
+    numbered = []
+    for key in keys:
+        counts[key] += 1
+        numbered.append(key if counts[key] == 1 or key in with_roles else f"{key}_{counts[key]}")
+    return numbered
 
 
 def _find_header(path: Path, text: str, required: RequiredColumns) -> _HeaderLine | None:

@@ -15,8 +15,14 @@ from foldproof.data.fields.undeclared import column_hint
 from foldproof.data.layouts.joins import BY_PATH, JoinedColumns, find_loosely, join_keys
 from foldproof.data.layouts.path_fields import file_stem
 from foldproof.data.readers.any_table import WORKBOOK_SUFFIXES, AnyTable, read_any_table
-from foldproof.data.readers.ids import TABLE_SUFFIXES, IdFinder, suffix_of, without_suffix
-from foldproof.data.readers.tables import SYNONYMS, column_key
+from foldproof.data.readers.ids import (
+    TABLE_SUFFIXES,
+    IdFinder,
+    are_file_names,
+    suffix_of,
+    without_suffix,
+)
+from foldproof.data.readers.tables import SYNONYMS, column_key, read_table
 from foldproof.data.reading.inventory import SPREADSHEET_SUFFIXES
 from foldproof.data.reading.options import resolve_field
 from foldproof.data.reading.part_fields import find_part_field
@@ -72,7 +78,19 @@ def _read(path: Path) -> AnyTable:
         raise InputError(
             f"expected CSV, Parquet or .xlsx, found {suffix}. Save it as one of those."
         )
-    return read_any_table(path)
+    table = read_any_table(path)
+    if suffix == ".txt" and part_named(path.stem) and _is_prose(table.cells):
+        rows = read_table(path, {}, ["text"])
+        return AnyTable(pd.DataFrame.from_dict(dict(rows), "index", object), has_header=False)
+    return table
+
+
+def _is_prose(cells: pd.DataFrame) -> bool:
+    """Say whether lines of many lengths were split at their spaces, and so are one text each."""
+    n_words = (cells != "").sum(axis=1)
+    if len(cells) < MANY_SETS or n_words.nunique() <= 3 or are_file_names(cells.iloc[:, 0]):
+        return False
+    return bool(cells.iloc[:_CELLS_TO_PROBE, 1].map(str.isalpha).mean() > 0.25)
 
 
 def find_keys(tables: Collection[SideTable], paths: Collection[str], option: str | None) -> None:

@@ -62,12 +62,14 @@ def group_into_schemes(tables: Collection[SideTable]) -> list[list[tuple[SideTab
         if parts:
             groups.append([(by_name[name], part) for name, part in parts.items()])
 
-    def rank(members: list[tuple[SideTable, Part]]) -> tuple[bool, int, int, int]:
+    def rank(members: list[tuple[SideTable, Part]]) -> tuple[bool, int, int, int, int]:
         n_rows = sum(len(table.cells) for table, _ in members)
         first = members[0][0]
         is_split = len({part for _, part in members}) > 1
         n_columns = 0 if first.keys else first.cells.shape[1]
-        return is_split, n_rows, n_columns, -len(first.name)
+        # Of train_text.txt and train_labels.txt, the larger holds the samples.
+        n_bytes = 0 if first.keys else first.path.stat().st_size
+        return is_split, n_rows, n_columns, n_bytes, -len(first.name)
 
     return sorted(groups, key=rank, reverse=True)
 
