@@ -419,3 +419,39 @@ def test_a_table_may_number_its_own_rows(work, data, column):
     output = fix(work, *(["--not-group", column] if column == "image_id" else []))
     assert "train 27 (was 30)" in output
     assert follow_next_step(work, output)["verdict"] == "clear"
+
+
+def write_features_and_classes(folder, parts, header):
+    rng = random.Random(0)
+    rows = [f"{n / 7:.4f},{rng.random():.4f},{rng.random():.4f},{n % 2}" for n in range(60)]
+    for part, numbers in parts.items():
+        write(folder / f"X{part}.csv", "\n".join(["a,b,c,d", *(rows[n] for n in numbers)]))
+        write(folder / f"y{part}.csv", "\n".join([*header, *("xyz"[n % 3] for n in numbers)]))
+
+
+@pytest.mark.parametrize("header", [[], ["label"]])
+@pytest.mark.parametrize("strategy", ["drop-train", "drop-test", "redraw", "no split"])
+def test_classes_in_a_file_of_their_own_stay_in_step(work, strategy, header):
+    if strategy == "no split":
+        parts, options = {"": range(60)}, []
+    else:
+        parts, options = (
+            {"_train": range(45), "_test": [3, 9, *range(45, 60)]},
+            ["--strategy", strategy],
+        )
+    write_features_and_classes(work.root / "data", parts, header)
+    work.command("fix", "data", "--out", "fixed", *options)
+    features = sorted((work.root / "fixed").glob("X*.csv"))
+    assert len(features) > 1
+    for path in features:
+        classes = path.with_name(f"y{path.name[1:]}").read_text().split()
+        assert classes == [*header, *("xyz"[round(a * 7) % 3] for a in pd.read_csv(path).a)]
+
+
+def test_an_array_that_would_fall_out_of_step_is_refused(work):
+    write_features_and_classes(
+        work.root / "data", {"_train": range(45), "_test": range(44, 60)}, []
+    )
+    (work.root / "data/weights_train.pkl").write_bytes(b"\0")
+    assert "out of step" in work.command("fix", "data", "--out", "fixed", status=2)
+    assert not (work.root / "fixed").exists()

@@ -358,3 +358,29 @@ def test_a_broken_link_and_a_webp_picture_do_not_stop_the_report(work):
     (work.root / "data/weights.h5").symlink_to("elsewhere")
     audit(work, "leaks")
     assert "data:image/jpeg" in (work.root / "foldproof-audit/report.html").read_text()
+
+
+@pytest.mark.parametrize("kind", ["lines", "unspaced"])
+def test_texts_are_found_without_a_usual_column(work, kind):
+    rng = random.Random(0)
+    texts = [" ".join(word(rng) for _ in range(rng.randint(4, 12))) for _ in range(60)]
+    if kind == "unspaced":
+        texts = ["".join(chr(0x4E00 + rng.randrange(999)) for _ in range(16)) for _ in texts]
+    for part, numbers in (("train", range(41)), ("test", range(40, 60))):
+        if kind == "lines":
+            write(work.root / f"data/{part}_text.txt", "\n".join(texts[n] for n in numbers))
+            write(work.root / f"data/{part}_y.txt", "\n".join(str(n % 2) for n in numbers))
+        else:
+            rows = [f"{n},{texts[n]},{n % 2},{n % 3}" for n in numbers]
+            write(work.root / f"data/{part}.csv", "\n".join(["n,q,label,k", *rows]))
+    assert audit(work, "leaks")[0]["leaked"]["count"] == 1
+
+
+def test_sums_of_money_are_no_ids(work):
+    rng = random.Random(0)
+    usual = [2500, 3000, 3333, 4583, 2083, 3167, 5000, 6000, 4333, 2917]
+    for part in ("train", "test"):
+        sums = [rng.choice(usual) if n % 2 else rng.randint(1000, 9000) for n in range(80)]
+        rows = [f"{each},{rng.random():.3f},{rng.random():.3f}" for each in sums]
+        write(work.root / f"data/{part}.csv", "\n".join(["lohn,a,b", *rows]))
+    audit(work, "clear")

@@ -1,5 +1,6 @@
 """Write the whole fixed dataset into a folder, in the form of the original."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,12 +13,16 @@ from foldproof.audit.fix.moves import Moves
 from foldproof.audit.fix.routing import Router
 from foldproof.audit.fix.table_rows import SampleTable, find_families
 from foldproof.audit.fix.yolo import repoint_yolo_files
+from foldproof.data.fields.hints import part_named
 from foldproof.data.layouts.path_fields import file_stem
-from foldproof.data.readers.ids import suffix_of
+from foldproof.data.readers.ids import ARRAY_SUFFIXES, suffix_of
 from foldproof.data.reading.options import NONE, ReadOptions
 from foldproof.data.reading.reader import Reading
+from foldproof.utils.errors import InputError
 from foldproof.utils.files import write_text
 from foldproof.utils.parts import PARTS, Part
+
+_ARRAY_SUFFIXES = (*ARRAY_SUFFIXES, ".pkl", ".mat")
 
 
 @dataclass
@@ -58,7 +63,21 @@ def arrange_dataset(reading: Reading, moves: Moves, out: Path) -> FixedDataset:
             f"no folder, list or cell that could be changed gives {min(unstated)} its part, which "
             f"comes from {reading.split.description}"
         )
+    _require_no_arrays_in_step(dataset, reading)
     return dataset
+
+
+def _require_no_arrays_in_step(dataset: FixedDataset, reading: Reading) -> None:
+    """Raise if a file such as y_train.npy may follow the order of a table that changes."""
+    changed = {(dirname(name), part_named(basename(name))) for name in dataset.tables}
+    for path in reading.raw.files:
+        part = suffix_of(path) in _ARRAY_SUFFIXES and part_named(basename(path))
+        if part and (dirname(path), part) in changed:
+            raise InputError(
+                f"{reading.raw.root / path}: expected only tables beside the table of the {part} "
+                "part, found an array, which would fall out of step with it. Save it as CSV. If "
+                f"it is unrelated, leave it as it is with --ignore {shlex.quote(path)}."
+            )
 
 
 def _add_split(
@@ -78,7 +97,9 @@ def _add_split(
     if not placement.files:
         _divide(dataset, tables, parts, reading, moves)
     elif complete and (reading.location.table or not is_told):
-        _divide(dataset, [max(complete, key=lambda t: t.table.cells.size)], parts, reading, moves)
+        largest = max(complete, key=lambda table: table.table.cells.size)
+        in_step = [t for t in tables if t.is_parallel and t.samples[-1:] == largest.samples[-1:]]
+        _divide(dataset, [largest, *in_step], parts, reading, moves)
     elif not tables and not is_told:
         placement.moved = {
             path: join(part, path)
@@ -112,7 +133,10 @@ def _divide(
                 if ids and moves.new.get(ids[0]) == part
             ]
             if rows:
-                dataset.tables[new_name] = table.file, rows
+                has_unseen_header = table.is_parallel and not table.samples[0]
+                header = [Row(table.file, 0, {})] if has_unseen_header else []
+                dataset.tables[new_name] = table.file, header + rows
+            if rows and not table.is_parallel:
                 dataset.new_parts.setdefault(part, []).append(new_name)
 
 

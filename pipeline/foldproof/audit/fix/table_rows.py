@@ -1,5 +1,6 @@
 """Find the samples of each row of the user's tables, and the parts that each table stands for."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from foldproof.audit.fix.moves import Moves, sample_paths
 from foldproof.data.layouts.joins import JoinedColumns, join_keys, match_rows
 from foldproof.data.readers.ids import IdFinder
 from foldproof.data.readers.lists import read_list
+from foldproof.data.reading.parallel_tables import find_parallel_tables
 from foldproof.data.reading.reader import Reading
 from foldproof.data.reading.side_tables import SideTable
 from foldproof.data.reading.split_sources import parts_of_tables, scheme_of
+from foldproof.utils.errors import InputError
 from foldproof.utils.parts import PARTS
 
 
@@ -30,6 +33,8 @@ class SampleTable:
     samples: list[tuple[str, ...]]
     # The parts whose samples it lists, or none if it is about all of them.
     parts: frozenset[str] = frozenset()
+    # Whether it names no sample, and only follows the order of another table.
+    is_parallel: bool = False
 
     @cached_property
     def file(self) -> TableFile:
@@ -55,7 +60,9 @@ def find_families(reading: Reading, placement: Placement, moves: Moves) -> list[
         for table in reading.tables
         if table.name not in companions
     ]
+    others = [table.table for table in tables if not table.ids]
     tables = [table for table in tables if table.ids]
+    tables += _follow_by_position(tables, others)
 
     schemes = defaultdict(list)
     for table in tables:
@@ -78,6 +85,24 @@ def find_families(reading: Reading, placement: Placement, moves: Moves) -> list[
                 whole = (other for other, ids in members.items() if ids and ids <= table.ids)
                 table.parts = frozenset({part, *whole})
     return _join_given(schemes.values(), given)
+
+
+def _follow_by_position(tables: list[SampleTable], others: list[SideTable]) -> list[SampleTable]:
+    """Give the rows of y_train.csv the samples of X_train.csv, so that the two stay in step."""
+    samples_by_name = {table.table.name: table.samples for table in tables}
+    parallel = []
+    for other, partner in find_parallel_tables([table.table for table in tables], others):
+        samples = samples_by_name[partner.name]
+        if len(other.cells) > len(samples) and not other.has_header:
+            samples = [(), *samples]
+        if len(other.cells) != len(samples):
+            raise InputError(
+                f"{other.path}: expected a row for each of the {len(partner.cells):,} rows of "
+                f"{partner.name}, found {len(other.cells):,}. Give both a header, or neither. If "
+                f"they are unrelated, leave it as it is with --ignore {shlex.quote(other.name)}."
+            )
+        parallel.append(SampleTable(other, samples, is_parallel=True))
+    return parallel
 
 
 def _join_given(

@@ -36,7 +36,7 @@ from foldproof.data.readers.ids import (
 from foldproof.data.readers.numbers import parse_number_columns
 from foldproof.data.readers.parquet import EmbeddedFile, describe_columns
 from foldproof.data.readers.tables import (
-    ANY_COLUMN,
+    ANY_SAMPLE_COLUMN,
     SYNONYMS,
     RequiredColumns,
     Row,
@@ -197,7 +197,12 @@ class TableSource(Source):
             value_names = [column_key(name) for name in self.values if "*" not in name]
             label_names = SYNONYMS["class"] if self.values else ()
             usual_names = ["path", "text", "values", *SYNONYMS["path"], *SYNONYMS["text"]]
-            required[ANY_COLUMN] = [*value_names, *label_names, *usual_names, *SYNONYMS["id"]]
+            required[ANY_SAMPLE_COLUMN] = [
+                *value_names,
+                *label_names,
+                *usual_names,
+                *SYNONYMS["id"],
+            ]
         return required
 
     def _find_path_column(self, rows: list[Row], finder: _FileFinder) -> str | None:

@@ -15,7 +15,7 @@ from foldproof.data.readers.coco import read_user_json
 from foldproof.data.readers.ids import without_suffix
 from foldproof.data.readers.records import RecordTable, find_record_reader, is_json_lines
 from foldproof.data.readers.tables import (
-    ANY_COLUMN,
+    ANY_SAMPLE_COLUMN,
     HEADER_SEARCH_LINES,
     RequiredColumns,
     Row,
@@ -64,7 +64,7 @@ def read_any_table(path: Path, may_have_header: bool = True) -> AnyTable:
         width = Counter(map(len, records)).most_common(1)[0][0]
         return AnyTable(_tabulate(read_table(path, {}, _numbered(width))), has_header=False)
     names = [column_key(cell) for cell in records[header] if cell]
-    return AnyTable(_tabulate(read_table(path, {ANY_COLUMN: names[-1:]})))
+    return AnyTable(_tabulate(read_table(path, {ANY_SAMPLE_COLUMN: names[-1:]})))
 
 
 def read_sample_rows(

@@ -31,6 +31,8 @@ _SEPARATOR_SEARCH_LINES = 200
 type RequiredColumns = Mapping[str, Collection[str]]
 # A key of `RequiredColumns`: the header must have one of its names, which is not renamed.
 ANY_COLUMN = "*"
+# The same for a table of samples, in which two columns without a role may have one name.
+ANY_SAMPLE_COLUMN = "**"
 
 # The usual names for the columns and pattern fields that foldproof knows.
 SYNONYMS = {
@@ -150,7 +152,7 @@ def _resolve_columns(
         key = first_column(possible_names, keys)
         if not key:
             return None
-        if required_key == ANY_COLUMN:
+        if required_key in (ANY_COLUMN, ANY_SAMPLE_COLUMN):
             continue
         # One column cannot stand for two required ones.
         if key in new_key_by_old:
@@ -158,7 +160,7 @@ def _resolve_columns(
         new_key_by_old[key] = required_key
     # A column that has a required name, but lost it to another column, is skipped.
     keys = [new_key_by_old.get(key, "" if key in required else key) for key in keys]
-    if ANY_COLUMN in required:
+    if ANY_SAMPLE_COLUMN in required:
         keys = _number_repeats(keys)
     repeated = [key for key in keys if key and keys.count(key) > 1]
     if repeated:
@@ -229,6 +231,9 @@ def _parse_records(
         line.count("\t") >= n_columns - 1 for line in lines if line.strip()
     )
     rows = list(_split_each_line(lines) if each_line_is_a_row else _split_quoted(lines, separator))
+    # Among texts that have a line each, a rare tab is only a space.
+    if each_line_is_a_row and n_columns == 1 and 10 * text.count("\t") < len(lines):
+        rows = [(number, [" ".join(cells or ())]) for number, cells in rows]
     # R writes a name before each row, and no cell for it in the header.
     widths = {len(cells) for _, cells in rows if cells}
     are_quoted = all(line.startswith('"') for line in lines if line.strip())

@@ -39,9 +39,9 @@ def choose_label(
         return (usual or sorted(named, key=lambda name: (name == "y", profiles[name].is_code)))[0]
     folders = [] if paths is None else list(_class_folders(paths, has_annotations))
     kinds = [name for name, field in profiles.items() if _holds_kinds(name, field)]
-    # Beside files, a column of 0 and 1 for each of several findings is no one class.
+    # A column of 0 and 1 for each of several findings is no one class, unless it ends a table.
     flags = [name for name in kinds if set(profiles[name].distinct) == {"0", "1"}]
-    if paths is not None and len(flags) > 2:
+    if len(flags) > 2 and (paths is not None or flags[-1] != columns.columns[-1]):
         kinds = [name for name in kinds if name not in flags]
     if has_annotations or (folders and not (kinds and _are_many_codes(paths, folders[0]))):
         return next(iter(folders), None)

@@ -93,7 +93,7 @@ def read_dataset(
     elif files.inventory.modality:
         description = describe_files(raw, files.inventory, files.tables, options, with_masks)
     else:
-        description = describe_rows(files.row_tables, options)
+        description = describe_rows(files.row_tables, files.tables, options)
 
     dataset, settings, contents, notes = _read_sources(description, raw, curated)
     if options.groups and read_any_table(options.groups).cells.empty:

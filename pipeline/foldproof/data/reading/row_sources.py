@@ -6,7 +6,7 @@ from posixpath import dirname
 import numpy as np
 import pandas as pd
 
-from foldproof.data.fields.hints import Hint, hint_of
+from foldproof.data.fields.hints import Hint, hint_of, suggests_label
 from foldproof.data.fields.profile import FieldProfile
 from foldproof.data.layouts.base import ONE_DOMAIN
 from foldproof.data.layouts.roles import FIELD
@@ -23,6 +23,7 @@ from foldproof.data.reading.description import (
 from foldproof.data.reading.inventory import SPREADSHEET_SUFFIXES
 from foldproof.data.reading.labels import choose_domain, choose_label
 from foldproof.data.reading.options import ReadOptions
+from foldproof.data.reading.parallel_tables import find_parallel_tables
 from foldproof.data.reading.part_fields import find_part_field
 from foldproof.data.reading.row_content import MAX_KINDS, choose_text, choose_values
 from foldproof.data.reading.side_tables import SideTable
@@ -87,7 +88,9 @@ def _are_alike(table: SideTable, other: SideTable) -> bool:
 
 
 def describe_rows(
-    chosen: Sequence[tuple[SideTable, Part | None]], options: ReadOptions
+    chosen: Sequence[tuple[SideTable, Part | None]],
+    tables: Sequence[SideTable],
+    options: ReadOptions,
 ) -> Description:
     """Work out which columns are the samples, their classes and their parts.
 
@@ -107,6 +110,8 @@ def describe_rows(
 
     free = free.drop(columns=[text] if text else [])
     label = _only_in_training(chosen, frames, free) or choose_label(free, None)
+    if label and not suggests_label(label) and _has_classes_apart(chosen, tables):
+        label = None
     roles: Yaml = {"domain": ONE_DOMAIN, "group": []}
     roles |= role_settings(options, cells, part_field, label, choose_domain(free, None, label))
     if text and text != first_column(SYNONYMS["text"], cells):
@@ -129,6 +134,16 @@ def describe_rows(
             del source[role]
         sources.append(source | overrides)
     return Description(new_dataset(sources, options), cells, list(cells))
+
+
+def _has_classes_apart(
+    chosen: Sequence[tuple[SideTable, Part | None]], tables: Sequence[SideTable]
+) -> bool:
+    """Say whether the training table has a narrow one beside it, such as y_train.csv."""
+    training = [table for table, part in chosen if part in ("train", None)]
+    names = {table.name for table, _ in chosen}
+    narrow = [table for table in tables if table.name not in names and table.cells.shape[1] <= 2]
+    return any(find_parallel_tables(training, narrow))
 
 
 def _with_header(table: SideTable, overrides: Yaml) -> pd.DataFrame:

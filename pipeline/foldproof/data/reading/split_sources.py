@@ -62,14 +62,11 @@ def group_into_schemes(tables: Collection[SideTable]) -> list[list[tuple[SideTab
         if parts:
             groups.append([(by_name[name], part) for name, part in parts.items()])
 
-    def rank(members: list[tuple[SideTable, Part]]) -> tuple[bool, int, int, int, int]:
-        n_rows = sum(len(table.cells) for table, _ in members)
-        first = members[0][0]
+    def rank(members: list[tuple[SideTable, Part]]) -> tuple[bool, int, int]:
+        # Of X_train.csv and y_train.csv, the larger holds the samples.
+        size = sum(len(t.cells) if t.keys else t.path.stat().st_size for t, _ in members)
         is_split = len({part for _, part in members}) > 1
-        n_columns = 0 if first.keys else first.cells.shape[1]
-        # Of train_text.txt and train_labels.txt, the larger holds the samples.
-        n_bytes = 0 if first.keys else first.path.stat().st_size
-        return is_split, n_rows, n_columns, n_bytes, -len(first.name)
+        return is_split, size, -len(members[0][0].name)
 
     return sorted(groups, key=rank, reverse=True)
 
