@@ -6,6 +6,8 @@ from typing import NamedTuple
 from PIL import Image
 
 from foldproof.data.modalities.image.decode import decode_first_page, require_one_page
+from foldproof.data.modalities.video.decode import middle_frame
+from foldproof.data.modalities.video.files import container_of
 from foldproof.utils.errors import CheckError, InputError
 from foldproof.utils.hashing import hash_bytes, hash_file
 
@@ -41,7 +43,13 @@ class RawFile(NamedTuple):
         return self.read() if self.span else self.path
 
     def image(self) -> Image.Image:
-        """Decode the sample as an upright RGB image. Of an animation, that is its first frame."""
+        """Decode the sample as an upright RGB image.
+
+        Of an animation, that is its first frame, and of a video its middle one.
+        """
+        if not self.span and container_of(self.path):
+            self.verify()
+            return middle_frame(self.path)
         data = self.read()
         require_one_page(data, self.path)
         return decode_first_page(data).rgb

@@ -41,5 +41,23 @@ def format_transform(matrix: np.ndarray) -> str:
 
 
 def parse_transform(text: str) -> np.ndarray | None:
-    """Return the 3 × 3 matrix in a cell of the column `transform`, or None if it is empty."""
-    return np.array(text.split(), dtype=float).reshape(3, 3) if text else None
+    """Return the 3 × 3 matrix in a cell of the column `transform`, or None if it has none."""
+    numbers = np.array(text.split(), dtype=float)
+    return numbers.reshape(3, 3) if len(numbers) == 9 else None
+
+
+def format_moments(seconds_a: float, seconds_b: float) -> str:
+    """Write, for the column `transform`, a time in each of two videos at which they agree."""
+    return f"{seconds_a:.2f} {seconds_b:.2f}"
+
+
+def parse_moments(text: str) -> tuple[int, int] | tuple[None, None]:
+    """Return the two times in a cell of the column `transform`, in milliseconds, if it has them.
+
+    >>> parse_moments(format_moments(12.5, 0))
+    (12500, 0)
+    """
+    match text.split():
+        case [a, b]:
+            return round(1000 * float(a)), round(1000 * float(b))
+    return None, None

@@ -176,9 +176,9 @@ def _setting_changes(settings: DatasetSettings, verdicts: Any, manifest: Manifes
 
 
 def _by_recording(manifest: Manifest, settings: DatasetSettings) -> pd.DataFrame:
-    """Return the samples, with each window of a signal under the id of its recording."""
+    """Return the samples, with each window or frame under the id of its recording."""
     samples = manifest.samples
-    if not settings.signal.window:
+    if not (settings.signal.window or manifest.modality.cuts_files):
         return samples
     return samples.assign(sample_id=samples.sample_id.str.replace(WINDOW_NUMBER, "", regex=True))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from foldproof.links.table import parse_moments
 from foldproof.reports.alignment import Point, align
 from foldproof.reports.summary import set_sizes
 from foldproof.splits.checks.findings import Finding
@@ -38,6 +39,9 @@ class LeakingPair(NamedTuple):
     # The region that two aligned pictures share, unless it is the whole of both.
     a_outline: Sequence[Point] = ()
     b_outline: Sequence[Point] = ()
+    # For videos, the milliseconds at which each shows what they share.
+    a_moment: int | None = None
+    b_moment: int | None = None
 
 
 class SetExamples(NamedTuple):
@@ -80,14 +84,17 @@ def leaking_pairs(
 
     chosen = []
     for pair in pairs.drop_duplicates("set_name")[:_MAX_PAIRS].itertuples():
-        alignment = None
+        alignment, moments = None, parse_moments("")
         if pair.kind == link_kind:
-            alignment = align(pair.transform)
+            alignment, moments = align(pair.transform), parse_moments(pair.transform)
             reason = f"{link_kind}, score {pair.score:.2f}"
         else:
             reason = f"one group {placed.declared_group[pair.a]}".strip()
         outlines = (alignment.outline_a, alignment.outline_b) if alignment else ((), ())
-        chosen.append(LeakingPair(pair.a, pair.a_part, pair.b, pair.b_part, reason, *outlines))
+        if moments[0] is not None:
+            reason += f", at {moments[0] / 1000:.1f} s and {moments[1] / 1000:.1f} s"
+        sides = (pair.a, pair.a_part, pair.b, pair.b_part)
+        chosen.append(LeakingPair(*sides, reason, *outlines, *moments))
     return chosen
 
 

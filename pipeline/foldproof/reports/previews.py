@@ -41,7 +41,11 @@ class Previewer:
         self._bytes_used = 0
 
     def preview(
-        self, sample_id: str, overlay: Overlay | None = None, outline: Sequence[Point] = ()
+        self,
+        sample_id: str,
+        overlay: Overlay | None = None,
+        outline: Sequence[Point] = (),
+        moment: int | None = None,
     ) -> Preview:
         """Return a sample's preview with `overlay` and `outline` on it, or else an empty one."""
         is_readable = self._manifest.by_id.err.get(sample_id) == ""
@@ -50,7 +54,7 @@ class Previewer:
         try:
             [file] = self._manifest.files([sample_id], self._raw, self._converted)
             # The overlay of a volume says which slice it belongs on.
-            content = self._manifest.modality.preview(file, getattr(overlay, "slice", None))
+            content = self._manifest.modality.preview(file, getattr(overlay, "slice", moment))
         except PREVIEW_ERRORS:
             return Preview()
         if not isinstance(content, Image.Image):

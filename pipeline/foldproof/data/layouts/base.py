@@ -119,9 +119,9 @@ class Source(Settings):
 
     input: str | None = None
     """What each sample is: `image`, `text`, `values` (a row of numbers), `signal`, `volume`,
-    `dicom` (a file as an image), `dicom-series` (a series as a volume), `file` (anything else,
-    compared by its bytes), or a modality from a plugin. By default it is detected from the files'
-    suffixes or the table's columns, and is `file` for DICOM."""
+    `dicom` (a file as an image), `dicom-series` (a series as a volume), `video`, `video-frames`,
+    `file` (anything else, compared by its bytes), or a modality from a plugin. By default it is
+    detected from the files' suffixes or the table's columns, and is `file` for DICOM and video."""
 
     id: str | None = None
     """Each sample's id, as a template over the pattern's fields or the table's columns, such as
@@ -169,7 +169,8 @@ class Source(Settings):
 
     rate: str | None = None
     """The sampling rate in Hz of signals whose files do not state it, as a number or a template.
-    The default is the field `rate`."""
+    The default is the field `rate`. For `video-frames`, it is the number of frames to take from
+    each second, by default 1."""
 
     fills_in: bool = False
     """With `true`, this source adds only the samples whose ids no earlier source has. With

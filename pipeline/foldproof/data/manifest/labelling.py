@@ -103,7 +103,7 @@ def label_entries(
     else:
         scope = settings.group_scope or labels.modality.default_group_scope
         samples = samples.rename(columns={"tracklet": f"{ID_PREFIX}tracklet"})
-    if settings.signal.window:
+    if settings.signal.window or labels.modality.cuts_files:
         # The windows that are cut from one recording inherit this id, and so stay together.
         samples[FILE_ID] = samples.index
     if curated.parts:

@@ -14,9 +14,10 @@ from foldproof.data.manifest.settings import DatasetSettings
 from foldproof.data.manifest.unpacking import unpack_embedded_files
 from foldproof.data.modalities.base import Modality, SampleInput, ScannedSample
 from foldproof.data.modalities.content_file import content_writer, locate_contents
+from foldproof.data.raw_files import RawFile
 from foldproof.data.readers.parquet import EmbeddedFile
 from foldproof.utils.errors import InputError, UnreadableError
-from foldproof.utils.hashing import hash_bytes
+from foldproof.utils.hashing import hash_bytes, hash_file
 from foldproof.utils.parallel import map_chunks
 from foldproof.utils.text import format_list
 
@@ -45,7 +46,9 @@ def scan_and_convert_samples(
         )
         for index, path, windows in zip(listed.index, listed.rel_path, scans, strict=True):
             for scan in windows:
-                content_sha = "" if scan.converted is None else store_content(scan.converted)
+                data = scan.converted
+                data = data.read() if isinstance(data, RawFile) else data
+                content_sha = "" if data is None else store_content(data)
                 common = (scan.sha, scan.file_size, scan.content_key, content_sha)
                 modality_values = {**modality.columns, **scan.columns}.values()
                 rows.append((index, scan.id_suffix, scan.err, *common, *modality_values))
@@ -92,6 +95,7 @@ def _scan_in_parallel(
             settings.signal,
             n_channel_files=int(count or 1),
             further_files=names.split("/") if names else (),
+            scratch=unpacked,
         )
         for path, content, rate, count, names in zip(
             samples.rel_path, samples.content, rates, channel_counts, further_files, strict=True
@@ -137,6 +141,9 @@ def _scan_chunk(modality: Modality, inputs: Sequence[SampleInput]) -> list[list[
 def _describe_broken(sample: SampleInput, error: Exception) -> ScannedSample:
     """Record a sample that could not be decoded, with its hash if its bytes can be read."""
     try:
+        if sample.content is None and not sample.embedded:
+            # The file may be too large to hold in memory.
+            return ScannedSample(hash_file(sample.path), sample.path.stat().st_size, err=str(error))
         return ScannedSample.of(sample.bytes(), content_key="", err=str(error))
     except OSError:
         return ScannedSample(sha="", file_size=0, err="cannot be read")

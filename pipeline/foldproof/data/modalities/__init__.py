@@ -19,12 +19,14 @@ MODALITIES: Registry[Modality] = Registry(
         "file": f"{__name__}.file:FileModality",
         "dicom": f"{__name__}.dicom.modality:DicomModality",
         "dicom-series": f"{__name__}.dicom.series:DicomSeriesModality",
+        "video": f"{__name__}.video.modality:VideoModality",
+        "video-frames": f"{__name__}.video.frames:VideoFramesModality",
     },
 )
 # What a source holds unless its files or settings say otherwise. The general recipes assume it.
 DEFAULT_MODALITY = "image"
 # The reader tries these on the files' first bytes. Each also takes pictures among its files.
-BY_CONTENT = ("dicom",)
+BY_CONTENT = ("dicom", "video")
 # Files with these suffixes are more often notes or lists than samples.
 _DOUBTFUL_SUFFIXES = (".txt", ".csv", ".tsv")
 

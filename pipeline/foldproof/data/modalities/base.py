@@ -44,6 +44,8 @@ class SampleInput(NamedTuple):
     n_channel_files: int = 1
     # The names of the files beside `path` that `Modality.join_files` made part of this sample.
     further_files: Sequence[str] = ()
+    # A folder for what is too large to return, which is removed after the scan.
+    scratch: Path = Path()
 
     def bytes(self) -> bytes:
         """Return the bytes of the file, or of the row's content."""
@@ -64,7 +66,7 @@ class ScannedSample(NamedTuple):
     # Values for the modality's own `columns`.
     columns: Mapping[str, Any] = {}
     # If set, these bytes are kept, and `load` is given them in place of the raw file.
-    converted: bytes | None = None
+    converted: bytes | RawFile | None = None
     # For one window of a longer recording: the end of its id, and the hash of the whole file.
     id_suffix: str = ""
     err: str = ""
@@ -99,6 +101,8 @@ class Modality(ABC):
     # Whether its files are told by `recognises`, whatever their suffixes. The reader then names it
     # as a source's `input`, and a source without one never gets it.
     is_known_by_content: ClassVar[bool] = False
+    # Whether `scan_sample` cuts every file into several samples, which have to stay together.
+    cuts_files: ClassVar[bool] = False
     # The names, in small letters, of files that only list the samples.
     index_files: ClassVar[tuple[str, ...]] = ()
     # The modality whose tasks and baselines take these samples, if that is another.
@@ -140,6 +144,10 @@ class Modality(ABC):
     def recognises(self, path: Path) -> bool:
         """Say whether a file with some other suffix is of this modality, by its first bytes."""
         return False
+
+    def describe_files(self, paths: Sequence[str]) -> str:
+        """Return what a reading should say of these files, beyond how many they are."""
+        return ""
 
     def header_fields(self, root: Path, paths: Sequence[str]) -> pd.DataFrame:
         """Return a row of fields for each of `paths`, which are all the files of a raw folder."""
@@ -238,7 +246,7 @@ class Modality(ABC):
         return self.noun
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image | str | None:
-        """Return a picture or a short text for the report. `at` is a slice of a volume."""
+        """Return a picture or a short text for the report. `at` is a slice or a time."""
         return None
 
     def large_preview(self, file: RawFile, side: int) -> Image.Image | str | None:

@@ -16,8 +16,9 @@ SOUND_SUFFIXES = (".wav", ".flac", ".ogg")
 ARRAY_SUFFIXES = (".npy", ".npz")
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 DICOM_SUFFIXES = (".dcm", ".dicom")
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm")
 # A source without `input` compares these by their bytes, and loads them as paths.
-UNDECODED_SUFFIXES = (*DICOM_SUFFIXES, ".mp4", ".avi", ".mov", ".mkv", ".webm", ".svs", ".edf")
+UNDECODED_SUFFIXES = (*DICOM_SUFFIXES, *VIDEO_SUFFIXES, ".svs", ".edf")
 _MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".mat", *VOLUME_SUFFIXES)
 _KNOWN_SUFFIXES = (
     *_MASK_SUFFIXES,

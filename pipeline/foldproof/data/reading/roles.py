@@ -46,12 +46,13 @@ def _named_by(template: str | None, reading: Reading) -> str:
 def _of_samples(reading: Reading) -> Iterator[Role]:
     labels, split = reading.labels, reading.split
     samples, source = labels.samples, reading.settings.used_sources[0]
-    content = ""
+    content = labels.modality.describe_files(reading.inventory.samples)
+    noun = labels.modality.listed_noun if labels.modality.cuts_files else labels.modality.noun
     if columns := labels.info.value_columns:
         content = f"{format_count(len(columns), 'column')} of values: {format_list(columns, 8)}"
     elif text := getattr(source, "columns", {}).get("text"):
         content = f"column `{text}`"
-    yield Role("sample", format_count(len(samples), labels.modality.noun), content)
+    yield Role("sample", format_count(len(samples), noun), content)
     if split.parts:
         sizes = "  ".join(
             f"{part} {len(split.parts[part]):,}" for part in PARTS if part in split.parts

@@ -10,7 +10,7 @@ from typing import Any
 from foldproof.data.manifest.tables import Manifest
 from foldproof.reports.previews import Preview
 from foldproof.reports.review.pairs import ReviewPair, list_pairs, parts_by_sample
-from foldproof.reports.review.pictures import remove_pictures, write_previews
+from foldproof.reports.review.pictures import Moment, remove_pictures, write_moments, write_previews
 from foldproof.reports.templating import render
 from foldproof.splits.model import Fold
 from foldproof.utils.errors import InputError
@@ -45,9 +45,16 @@ def write_review_page(
     _require_free_names(page, folder)
     ids = list(dict.fromkeys(sample_id for pair in pairs for sample_id in (pair.a, pair.b)))
     previews = write_previews(folder, manifest, ids, raw, converted)
-    write_text(page, _render(title, _page_data(manifest, pairs, ids, parts, previews)))
-    remove_pictures(folder, keep=previews.values())
+    moments = list(dict.fromkeys(moment for pair in pairs for moment in _moments_of(pair)))
+    frames = write_moments(folder, manifest, moments, raw, converted)
+    write_text(page, _render(title, _page_data(manifest, pairs, ids, parts, previews, frames)))
+    remove_pictures(folder, keep=[*previews.values(), *frames.values()])
     return len(pairs)
+
+
+def _moments_of(pair: ReviewPair) -> list[Moment]:
+    sides = zip((pair.a, pair.b), pair.moments, strict=True)
+    return [(sample_id, at) for sample_id, at in sides if at is not None]
 
 
 def _is_review_page(path: Path) -> bool:
@@ -77,6 +84,7 @@ def _page_data(
     ids: Sequence[str],
     parts: Mapping[str, Sequence[str]],
     previews: Mapping[str, Preview],
+    frames: Mapping[Moment, Preview],
 ) -> dict[str, Any]:
     """Return what review.js reads. Rows are lists, since keys would double the page's size.
 
@@ -93,7 +101,13 @@ def _page_data(
         # Marks are stored under this key. Another split of the same samples has the same one.
         "dataset": hash_value([everything.index.tolist(), everything.sha.tolist()]),
         "samples": samples,
-        "pairs": [[positions[a], positions[b], *others] for a, b, *others in pairs],
+        "pairs": [
+            [
+                *(positions[pair.a], positions[pair.b], *pair[2:-1]),
+                *([at, frames.get((id_, at), Preview()).url] for id_, at in _moments_of(pair)),
+            ]
+            for pair in pairs
+        ],
     }
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from foldproof.data.manifest.tables import Manifest
 from foldproof.links.groups import connected_sets
+from foldproof.links.table import parse_moments
 from foldproof.reports.alignment import Alignment, align
 from foldproof.splits.model import Fold
 
@@ -27,6 +28,8 @@ class ReviewPair(NamedTuple):
     # What pairs.csv says: "same", "different" or "".
     verdict: str
     alignment: Alignment | None
+    # For videos, the milliseconds at which each shows what they share.
+    moments: tuple[int, int] | tuple[None, None] = (None, None)
 
 
 class _Link(NamedTuple):
@@ -78,6 +81,7 @@ def list_pairs(manifest: Manifest, parts: Mapping[str, Sequence[str]]) -> list[R
             is_exact=exact_set[a] == exact_set[b],
             verdict=verdicts.get(key, ""),
             alignment=align(transform),
+            moments=parse_moments(transform),
         )
         pairs.append(pair)
     return sorted(pairs, key=_review_order)

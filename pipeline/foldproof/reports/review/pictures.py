@@ -32,6 +32,9 @@ _MAX_SHARE_OF_BYTES = 0.25
 _BYTES_ALWAYS_READ = 200_000_000
 _BROWSER_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif")
 
+# A sample's id, and a time in it in milliseconds.
+type Moment = tuple[str, int]
+
 
 def write_previews(
     folder: Path, manifest: Manifest, ids: Sequence[str], raw: Path, converted: Path
@@ -70,6 +73,30 @@ def write_previews(
     return dict(zip(samples.index, map(previews.__getitem__, names), strict=True))
 
 
+def write_moments(
+    folder: Path, manifest: Manifest, moments: Sequence[Moment], raw: Path, converted: Path
+) -> dict[Moment, Preview]:
+    """Return a picture of each video at a time, since a pair may share only a moment of it."""
+    moments = moments[:_MAX_PICTURES]
+    files = manifest.files([sample_id for sample_id, _ in moments], raw, converted)
+    names = [_picture_name(file, at) for file, (_, at) in zip(files, moments, strict=True)]
+    missing = {
+        name: (file, at)
+        for name, file, (_, at) in zip(names, files, moments, strict=True)
+        if not (folder / name).exists()
+    }
+    draw = partial(_draw_moments, manifest.modality)
+    chunks = map_chunks(draw, list(missing.values()), "Drawing frames", _SAMPLES_PER_CHUNK, "here")
+    for name, content in zip(missing, chain.from_iterable(chunks), strict=True):
+        if isinstance(content, bytes):
+            _write_picture(folder / name, content)
+    return {
+        moment: Preview(f"{folder.name}/{name}")
+        for moment, name in zip(moments, names, strict=True)
+        if (folder / name).exists()
+    }
+
+
 def remove_pictures(folder: Path, keep: Collection[Preview] = ()) -> None:
     """Delete foldproof's pictures, but for those to `keep`, and the folder if that empties it."""
     urls = {preview.url for preview in keep}
@@ -84,8 +111,8 @@ def remove_pictures(folder: Path, keep: Collection[Preview] = ()) -> None:
         folder.rmdir()
 
 
-def _picture_name(file: RawFile) -> str:
-    return f"foldproof-{hash_value([file.sha, _SIDE, __version__])}.jpg"
+def _picture_name(file: RawFile, *moment: int) -> str:
+    return f"foldproof-{hash_value([file.sha, _SIDE, __version__, *moment])}.jpg"
 
 
 def _is_over_limit(samples: pd.DataFrame, dataset_bytes: int) -> pd.Series:
@@ -105,10 +132,14 @@ def _draw_chunk(modality: Modality, files: Sequence[RawFile]) -> list[bytes | st
     return [_draw(modality, file) for file in files]
 
 
-def _draw(modality: Modality, file: RawFile) -> bytes | str:
+def _draw_moments(modality: Modality, moments: Sequence[tuple[RawFile, int]]) -> list[bytes | str]:
+    return [_draw(modality, file, at) for file, at in moments]
+
+
+def _draw(modality: Modality, file: RawFile, at: int | None = None) -> bytes | str:
     """Return a sample as a JPEG or as text, which is empty if the sample cannot be shown."""
     try:
-        content = modality.large_preview(file, _SIDE)
+        content = modality.large_preview(file, _SIDE) if at is None else modality.preview(file, at)
     except PREVIEW_ERRORS:
         return ""
     if not isinstance(content, Image.Image):

@@ -39,11 +39,14 @@ const samples = new Map(
     { id, className, part: parts.join(" and "), size, url, text },
   ]),
 );
-const pairs = data.pairs.map(([a, b, kinds, score, crosses, isExact, verdict, alignment]) => {
+// A video is shown at the moment that it shares with the other sample.
+const atMoment = (sample, [milliseconds, url] = []) =>
+  url ? { ...sample, url, seconds: milliseconds / 1000 } : sample;
+const pairs = data.pairs.map(([a, b, kinds, score, crosses, isExact, verdict, alignment, ...moments]) => {
   const [matrix, outlineA, outlineB] = alignment ?? [];
   return {
-    a: samples.get(a),
-    b: samples.get(b),
+    a: atMoment(samples.get(a), moments[0]),
+    b: atMoment(samples.get(b), moments[1]),
     key: `foldproof:${data.dataset}:${Math.min(a, b)}:${Math.max(a, b)}`,
     kinds, score, crosses, isExact, verdict, matrix, outlineA, outlineB,
     mark: verdict,
@@ -191,7 +194,9 @@ function drawSample(figure, sample, other, corners) {
   const size = sample.size[0] ? sample.size.join(" × ") : "";
   figure.querySelector(".stage").replaceChildren(content);
   figure.querySelector(".part").textContent = sample.part;
-  figure.querySelector(".facts").textContent = [sample.className, size].filter(Boolean).join(" · ");
+  const time = sample.seconds ? `at ${sample.seconds} s` : "";
+  const facts = [sample.className, size, time].filter(Boolean);
+  figure.querySelector(".facts").textContent = facts.join(" · ");
   figure.querySelector(".name").textContent = sample.id;
 }
 

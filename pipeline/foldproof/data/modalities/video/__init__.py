@@ -1,0 +1,1 @@
+"""Video files, as samples or as sources of frames."""
