@@ -63,7 +63,8 @@ def test_a_run_heals_every_table_and_gives_the_same_bytes(work):
     first = snapshot(work.root / "data/manifests")
     for damage in ("cut short", "rubbish", "last page"):
         files = list_store_files(work.root / ".foldproof")
-        assert [file.kind for file in files] == ["links", "scan", "thumbnails", "verdicts"]
+        kinds = ["aligned", "alignments", "links", "scan", "thumbnails", "verdicts"]
+        assert [file.kind for file in files] == kinds
         for file in files:
             file.path.write_bytes(DAMAGES[damage](file.path.read_bytes()))
         work.run("manifest")
