@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import sys
 
 import nbformat
@@ -58,9 +59,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch, prelo
 
     failures = re.findall(r"^exit (\d+): (\S+ \S+)", output, re.MULTILINE)
     assert failures == [("1", "foldproof audit")] * 2, output
-    # The README shows the output of the tutorial's second audit.
-    shown = "".join(code_blocks(tutorial, "text") + code_blocks(REPOSITORY / "README.md", "text"))
-    for line in shown.splitlines():
+    for line in "".join(code_blocks(tutorial, "text")).splitlines():
         assert without_scores(line.removesuffix("...")) in without_scores(output)
 
 
@@ -208,13 +207,17 @@ def test_the_readmes_commands_run(work, tmp_path):
     download = tmp_path / "download"
     classes = ["dog", "elephant", "giraffe", "guitar", "horse", "house", "person"]
     draw(download / "PACS", *(paths := grid("ab", classes, range(3))))
+    draw(work.root / "busi", *paths)
+    shutil.copy(work.root / "busi" / paths[0], work.root / "busi" / paths[21])
     for part, listed in (("train", paths[:21]), ("test", paths[21:])):
-        write(work.root / f"{part}.txt", "\n".join(listed))
+        write(work.root / f"busi/{part}.txt", "\n".join(listed))
+    guesses = (f"{path},dog" for path in paths[21:])
+    write(work.root / "predictions.csv", "\n".join(["file,guess", *guesses]))
     text = (REPOSITORY / "README.md").read_text().replace("~/Downloads", str(download))
-    text = text.replace("~/data", str(download / "PACS"))
-    commands = [
-        shlex.split(line, comments=True) for line in re.findall(r"^foldproof (a.*)", text, re.M)
-    ]
-    assert [command[0] for command in commands] == ["audit", "add"]
-    assert "No leaks found" in work.command(*commands[0])
-    assert "Added pacs" in work.command(*commands[1])
+    audit, price, fix, add = (
+        shlex.split(line, comments=True) for line in re.findall(r"^foldproof ([af].*)", text, re.M)
+    )
+    assert "1 of 21 test samples are leaked" in work.command(*audit, status=1)
+    assert "Your accuracy, from `guess`" in work.command(*price, status=1)
+    assert "Audit of the output: No leaks found" in work.command(*fix)
+    assert "Added pacs" in work.command(*add)
