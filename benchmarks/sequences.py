@@ -6,7 +6,9 @@ CLINICDB holds Original/ and sequences.csv. That table is used only to mark the 
 """
 
 import argparse
+import hashlib
 import random
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -21,9 +23,14 @@ from foldproof.splits.protocols import KFold
 from tools import run_audit
 
 
-def clinicdb(folder: Path, scratch: Path) -> None:
+def read_videos(folder: Path) -> pd.Series:
+    """Return the video of each frame, by its file's name."""
     table = pd.read_csv(folder / "sequences.csv")
-    video = pd.Series(table.sequence.to_numpy(), table.frame.astype(str) + ".png")
+    return pd.Series(table.sequence.to_numpy(), table.frame.astype(str) + ".png")
+
+
+def clinicdb(folder: Path, scratch: Path) -> None:
+    video = read_videos(folder)
     frames, settings = folder / "Original", DatasetSettings(sources=[{"images": "*"}])
     manifest = build_manifest(
         read_labels(settings, walk(frames), scratch), settings, frames, scratch, scratch
@@ -47,6 +54,22 @@ def clinicdb(folder: Path, scratch: Path) -> None:
     print(f"  the usual 392/98/122 split: {count} of 122 test frames flagged")
 
 
+def clinicdb_without_order(folder: Path, scratch: Path) -> None:
+    """Each frame is named by a hash, and every fifth is a test frame."""
+    frames = read_videos(folder).to_frame("video")
+    numbers = frames.index.str.removesuffix(".png")
+    names = [hashlib.md5(number.encode()).hexdigest() + ".png" for number in numbers]
+    for frame, name in zip(frames.index, names, strict=True):
+        shutil.copyfile(folder / "Original" / frame, scratch / name)
+    frames["group"] = run_audit(scratch).samples.group[names].to_numpy()
+    is_test = numbers.astype(int) % 5 == 0
+    keys = pd.MultiIndex.from_frame(frames)
+    n_tied = keys[is_test].isin(keys[~is_test]).sum()
+    print(f"ClinicDB with hashed names: {frames.group.nunique()} groups")
+    print(f"  adjusted Rand index {adjusted_rand_score(frames.video, frames.group):.3f}")
+    print(f"  {n_tied} of {is_test.sum()} test frames are tied to training frames of their video")
+
+
 def camvid(folder: Path) -> None:
     group = run_audit(folder).samples.group
     agreement = adjusted_rand_score(group.index.str.extract(r"/(\w+?)_")[0], group)
@@ -59,8 +82,9 @@ if __name__ == "__main__":
     parser.add_argument("--camvid", type=Path)
     parser.add_argument("--stills", type=Path, nargs="*", default=[])
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        clinicdb(options.clinicdb, Path(temporary))
+    for measure in (clinicdb, clinicdb_without_order):
+        with tempfile.TemporaryDirectory() as temporary:
+            measure(options.clinicdb, Path(temporary))
     if options.camvid:
         camvid(options.camvid)
     for stills in options.stills:

@@ -38,6 +38,7 @@ class Run(NamedTuple):
 def timed(*command: object, **environment: object) -> Run:
     variables = os.environ | {name: str(value) for name, value in environment.items()}
     cpu_before, started, peak = sum(os.times()[2:4]), time.perf_counter(), 0
+    cpu_of_process: dict[int, float] = {}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(list(map(str, command)), env=variables, text=True, **pipes) as child:
         while True:
@@ -47,8 +48,11 @@ def timed(*command: object, **environment: object) -> Run:
             with suppress(psutil.NoSuchProcess):
                 family = [parent := psutil.Process(child.pid), *parent.children(recursive=True)]
                 peak = max(peak, sum(each.memory_info().rss for each in family))
+                cpu_of_process |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
     seconds = time.perf_counter() - started
-    return Run(output, errors, seconds, sum(os.times()[2:4]) - cpu_before, peak)
+    # The system's count leaves out the workers of a fork server, so they are sampled too.
+    cpu_seconds = max(sum(os.times()[2:4]) - cpu_before, sum(cpu_of_process.values()))
+    return Run(output, errors, seconds, cpu_seconds, peak)
 
 
 def run_audit(folder: Path, *options: object, store: Path | None = None) -> Audit:
