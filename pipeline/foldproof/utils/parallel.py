@@ -34,6 +34,7 @@ _MALLOC_SETTINGS = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
+_LARGE_BLOCK_BYTES = 16 << 20
 
 
 def progress(total: int, description: str, unit: str = "file") -> tqdm:
@@ -100,6 +101,8 @@ def _choose_pool(n_items: int, prefer: PoolKind) -> AbstractContextManager[Worke
 
 @contextmanager
 def _thread_pool(cores: int) -> Iterator[WorkerPool]:
+    # It is too late for `_MALLOC_SETTINGS`, but freeing one large block raises the same thresholds.
+    bytes(_LARGE_BLOCK_BYTES)
     with native_threads(1), ThreadPoolExecutor(cores) as executor:
         yield WorkerPool(executor.submit, lambda: cores)
 
