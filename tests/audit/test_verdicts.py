@@ -122,6 +122,8 @@ def test_names_that_restart_in_each_folder_are_clear(work, name):
         ("{part}/{label}/Patient{person}View{view}", "leaks"),
         ("{part}/{label}/{person}_{side}", "undecided"),
         ("{part}/{label}/{side}_{person:04}_a", "undecided"),
+        ("{part}/{label}/H{person:02}-{view}", "undecided"),
+        ("{part}/{label}/{view}{person:02}_{name}", "undecided"),
         ("{part}/K{person:02}/{view}", "undecided"),
         ("{part}/K{person:02}/{label}/{view}", "undecided"),
         ("{part}/{label}/{person}_jpg.rf.{person}a{view}", "leaks"),
@@ -131,7 +133,7 @@ def test_an_id_in_the_path_is_never_clear(work, path, verdict):
     for person in range(12):
         for view, side in enumerate(("left", "right", "front")):
             part = "test" if person >= 9 or (person, view) == (0, 0) else "train"
-            own = path.format(
+            own = path.replace("{name}", word(random.Random(person))).format(
                 part=part, label="ab"[person % 2], person=person, view=view, side=side
             )
             draw(work.root / "data", f"{own}.png")

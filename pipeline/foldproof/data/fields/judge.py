@@ -57,7 +57,7 @@ def judge_field(field: FieldProfile, hint: Hint, context: Context) -> Judgement:
         return Judgement("ignored", "the same for all")
     if hint is Hint.TIME or (field.is_time and hint is not Hint.THING):
         return Judgement("time", "dates or times")
-    if hint is Hint.ATTRIBUTE:
+    if hint is Hint.ATTRIBUTE and not _outweighs_its_name(field, context):
         return Judgement("attribute", "named like a property")
     if field.is_measurement:
         return Judgement("attribute", "a measurement")
@@ -74,6 +74,12 @@ def judge_field(field: FieldProfile, hint: Hint, context: Context) -> Judgement:
     if reason := _evidence_of_id(_one_sample_per_group(field, context.groups), context):
         return Judgement("unknown", reason)
     return KIND
+
+
+def _outweighs_its_name(field: FieldProfile, context: Context) -> bool:
+    """Say whether a field that is named like a property holds many codes, each of one class."""
+    is_code = field.is_code and field.integers is None and not field.is_measurement
+    return is_code and field.spread >= MANY_SETS and field.agrees_on(context.label)
 
 
 def _judge_named_thing(field: FieldProfile, context: Context) -> Judgement:

@@ -40,6 +40,7 @@ _LAST_NUMBER = re.compile(r"(?<![^\W_])[^\W\d_]*(\d{1,18})[a-z]?(?:\W*|[\W_]\D*)
 _MIN_SHARE = 0.02
 _MIN_SAMPLES = 4
 _DAYS = 31
+_NAMES_TO_PROBE = 50
 # A form of name is a system if this share of the files have it. Any run of words counts as one.
 _USUAL_FORM = 0.05
 _WORDS = re.compile(r"a(?:[-_ ]a)+")
@@ -106,14 +107,22 @@ class NameJudge:
         """Return the hint in the word before a number, or in a word that all values have."""
         if name.endswith("#"):
             # In person/person_12.jpg the word is the class.
-            return Hint.NONE if name_key(name[:-1]) in self._class_keys else hint_of(name)
-        leading_words = {tuple(pieces_of(value)[-2:-1]) for value in field.distinct[:50]}
+            is_class = name_key(name[:-1]) in self._class_keys
+            return Hint.NONE if is_class or self._is_initial(name[:-1]) else hint_of(name)
+        leading_words = {
+            tuple(pieces_of(value)[-2:-1]) for value in field.distinct[:_NAMES_TO_PROBE]
+        }
         if len(leading_words) == 1 and (word := "".join(leading_words.pop())).isalpha():
             return self.hint(f"{word}#", field)
-        lone_words = {re.sub(r"\d+$", "", value) for value in field.distinct[:50]}
+        lone_words = {re.sub(r"\d+$", "", value) for value in field.distinct[:_NAMES_TO_PROBE]}
         if len(lone_words) == 1 and (word := lone_words.pop()).isalpha():
             return self.hint(f"{word}#", field)
         return Hint.NONE
+
+    def _is_initial(self, word: str) -> bool:
+        """Say whether names start with this letter, as H01 does, rather than give a coordinate."""
+        starts = self._fields[STEM][:_NAMES_TO_PROBE].str.casefold().str.startswith(word)
+        return len(word) == 1 and starts.any() and not {"x#", "y#"} <= set(self._fields)
 
     def judge(self, name: str, field: FieldProfile, hint: Hint, context: Context) -> Judgement:
         if name == ORIGINAL:
@@ -217,11 +226,12 @@ class NameJudge:
     def _judge_last_piece(self, field: FieldProfile, context: Context) -> Judgement:
         """Judge a final number, which is a counter unless it ties views together, as in left_12."""
         names = FieldProfile(pd.Series(self._cores, dtype=object)).restricted_to(field.is_present)
-        is_shared = field.is_code and MANY_SETS <= field.n_sets < 0.75 * names.n_sets
+        is_shared = MANY_SETS <= field.n_sets < 0.75 * names.n_sets
         if is_shared and not any(map(field.determines, context.groups)):
             are_views = all(map(suggests_view, names.distinct[:: names.n_sets // 50 + 1]))
-            if are_views or field.agrees_on(context.label):
-                return Judgement("unknown", "differently named files end in the same number")
+            is_class = field.is_same_as(context.label)
+            if (are_views and field.is_code) or (field.agrees_on(context.label) and not is_class):
+                return Judgement("unknown", "differently named files end alike")
         return Judgement("ignored", "numbers the samples")
 
     def _judge_whole_names(self, context: Context) -> Judgement:
