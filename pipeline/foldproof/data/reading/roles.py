@@ -59,8 +59,8 @@ def _of_samples(reading: Reading) -> Iterator[Role]:
         )
         yield Role("part", split.description or "as the settings say", sizes)
     if len(names := labels.classes.canonical_name):
-        templates = (each.label for each in reading.settings.used_sources if each.label)
-        origin = _named_by(next(templates, None), reading)
+        labelled = (each.label for each in reading.settings.used_sources if each.label)
+        origin = _named_by(next(labelled, None), reading)
         if not labels.annotation.one_class_per_sample:
             origin = f"the {labels.annotation.name}"
             if len(reading.description.masks) > 1 and (pattern := getattr(source, "masks", None)):
