@@ -1,9 +1,10 @@
 """Recall and precision on copies, pieces and stills planted among real videos.
 
-    LOKY_MAX_CPU_COUNT=1 python copied_videos.py FOLDER PLANTED --half report [--limit N]
+    LOKY_MAX_CPU_COUNT=1 python copied_videos.py FOLDER PLANTED --half report [--sources SOURCES]
 
-FOLDER holds the videos, at any depth. The planted files are written to PLANTED, and kept for the
-next run. Each video gets one edit, in turn.
+FOLDER holds upright MP4 files, at any depth. The planted files are written to PLANTED, and kept
+for the next run. Each video gets one edit, in turn. SOURCES lists the address of each recording,
+followed by a line `name: ...` for each clip that was cut from it.
 """
 
 import argparse
@@ -37,7 +38,7 @@ def write_clip(source, target, start, end, scale=1.0, rate=None, codec="libx264"
         stream = container.add_stream(codec, rate or 30)
         context = stream.codec_context
         context.width, context.height = (2 * round(side * scale / 2) for side in video.size)
-        context.time_base = Fraction(1, 1000)
+        context.time_base, context.thread_count = Fraction(1, 1000), 1
         if codec == "libx264":
             context.options = {"crf": str(quality), "preset": "veryfast"}
         else:
@@ -48,17 +49,18 @@ def write_clip(source, target, start, end, scale=1.0, rate=None, codec="libx264"
         else:
             timed = ((each.start, each) for each in video.frames() if start <= each.start < end)
         for seconds, frame in timed:
-            picture = av.VideoFrame.from_image(video.image(frame))
+            picture = frame.picture.reformat(context.width, context.height, "yuv420p", threads=1)
+            picture.pict_type = av.video.frame.PictureType.NONE
             picture.pts, picture.time_base = round(1000 * (seconds - start)), context.time_base
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
     return target
 
 
-def plant(edit, source, seconds, folder, rng):
-    """Return the original and its copy."""
+def plant(edit, source, seconds, stem, rng):
+    """Return the original and its copy. New files' paths start with `stem`."""
     start, cut, end = seconds * rng.uniform([0.1, 0.4, 0.7], [0.3, 0.6, 0.9])
-    first, copy = folder / f"{source.name}-{edit}-a.mp4", folder / f"{source.name}-{edit}.mp4"
+    first, copy = Path(f"{stem}-{edit}-a.mp4"), Path(f"{stem}-{edit}.mp4")
     match edit:
         case "re-encoded":
             return source, write_clip(source, copy, 0, seconds, codec="mpeg4")
@@ -98,21 +100,34 @@ def search(paths, store):
     return pairs, time.process_time() - scanned
 
 
-def main(folder: Path, planted: Path, half: str, limit: int | None, shift: int) -> None:
-    sources = [
-        path for path in sorted(folder.resolve().rglob("*.*")) if is_in_half(path.name, half)
-    ]
+def read_sources(path):
+    """Return the recording of each clip, by the clip's file name without its suffix."""
+    recordings = {}
+    for line in path.read_text().splitlines():
+        if line.startswith("http"):
+            recording = line.strip()
+        else:
+            recordings[line.partition(":")[0]] = recording
+    return recordings
+
+
+def main(folder, planted, half, sources, limit, shift, shrink) -> None:
+    folder, planted = folder.resolve(), planted.resolve()
     planted.mkdir(exist_ok=True)
-    planted = planted.resolve()
-    records = scan_videos([RawFile(path, hash_file(path)) for path in sources], planted)
+    names = {"-".join(path.relative_to(folder).parts): path for path in folder.rglob("*.mp4")}
+    recordings = read_sources(sources) if sources else {}
     rows, paths = [], []
-    for number, (source, record) in enumerate(zip(sources[:limit], records, strict=False)):
+    for number, name in enumerate(sorted(n for n in names if is_in_half(n, half))[:limit]):
+        video, recording = names[name], recordings.get(names[name].stem, name)
+        if shrink:
+            video = write_clip(video, planted / name, 0, np.inf, 1 / shrink, quality=20)
+        [record] = scan_videos([RawFile(video, hash_file(video))], planted)
         if record.err:
-            print("left out:", source.name, record.err)
+            print("left out:", name, record.err)
             continue
         edit = EDITS[(number + shift) % len(EDITS)]
-        paths += plant(edit, source, record.seconds, planted, np.random.default_rng(number))
-        rows += [{"origin": source.name, "source": source.name, "edit": e} for e in ("", edit)]
+        paths += plant(edit, video, record.seconds, planted / name, np.random.default_rng(number))
+        rows += [{"origin": name, "source": recording, "edit": each} for each in ("", edit)]
     with tempfile.TemporaryDirectory() as store:
         print_scores(pd.DataFrame(rows), *search(paths, Path(store)))
 
@@ -122,6 +137,8 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("planted", type=Path)
     parser.add_argument("--half", choices=["tune", "report"], required=True)
+    parser.add_argument("--sources", type=Path)
+    parser.add_argument("--shrink", type=float, help="first divide each side by this")
     parser.add_argument("--limit", type=int, help="take only this many videos")
     parser.add_argument("--shift", type=int, default=0, help="start with a later edit")
     main(**vars(parser.parse_args()))
