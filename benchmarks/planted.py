@@ -1,4 +1,4 @@
-"""What the benchmarks of copied rows, sounds and volumes share."""
+"""What the benchmarks of copied rows, sounds, volumes and videos share."""
 
 import zlib
 from collections.abc import Sequence
@@ -36,5 +36,6 @@ def print_scores(samples: pd.DataFrame, pairs: Sequence[tuple[int, int]], second
     print(f"precision by source {count_pairs(group, samples.source) / reported:.3f}")
     print(f"{1000 * seconds / len(samples):.1f} ms of CPU a sample")
     for first, second in zip(a, b, strict=True):
-        if samples.source[first] != samples.source[second]:
-            print("linked across sources:", samples.origin[first], samples.origin[second])
+        if samples.origin[first] != samples.origin[second]:
+            where = "within" if samples.source[first] == samples.source[second] else "across"
+            print(f"linked {where} sources:", samples.origin[first], samples.origin[second])

@@ -23,9 +23,10 @@ _MAX_TICK_RATIO = 4
 # Two encodings of one picture lie this far apart, as unit vectors.
 _NOISE = 0.01
 _CANDIDATES_PER_CLIP = 2
-# The two frames at the join may differ this much, or this many times as much as their neighbours.
-_MAX_DIFFERENCE = 0.6
-_MAX_FRAME_RATIO = 1.5
+# The two frames at the join may differ this many times as much as any two neighbours do.
+_MAX_FRAME_RATIO = 1.25
+# That allowance is kept above the noise of encoding, and below a cut to another shot.
+_ALLOWANCE_RANGE = (0.2, 1.5)
 # The times, from a clip's start or to its end, at which its frames are read.
 _EDGE_SECONDS = np.arange(16) / 60
 
@@ -71,6 +72,7 @@ def _measure_jump(job: tuple[Clip, Clip]) -> np.ndarray:
     last_frames = list(a.read((end - _EDGE_SECONDS[::-1]).tolist()).values())
     first_frames = list(b.read(_EDGE_SECONDS.tolist()).values())
     neighbours = [*pairwise(last_frames), *pairwise(first_frames)]
-    usual = np.median([picture_difference(*pair) for pair in neighbours] or [0])
-    allowed = max(_MAX_DIFFERENCE, _MAX_FRAME_RATIO * usual)
+    # Not the median, since a recording at a low rate repeats most of its frames.
+    largest = max((picture_difference(*pair) for pair in neighbours), default=0)
+    allowed = np.clip(_MAX_FRAME_RATIO * largest, *_ALLOWANCE_RANGE)
     return np.array(picture_difference(last_frames[-1], first_frames[0]) / allowed)

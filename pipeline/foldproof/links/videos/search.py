@@ -16,7 +16,7 @@ from foldproof.links.videos.ticks import TICK_SIDE, TICKS_PER_SECOND, spectra, t
 from foldproof.utils.store import StoreTable
 
 # Raise this when a change to this folder makes stored results wrong.
-SEARCH_VERSION = 1
+SEARCH_VERSION = 2
 _MIN_LOOK = 0.9
 # Videos whose motion agrees this well are copies. Below that, two of their frames must be equal,
 # and either some motion agrees or there is hardly any.
