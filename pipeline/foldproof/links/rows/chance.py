@@ -44,7 +44,7 @@ def count_free_columns(values: np.ndarray) -> int:
 
 def weigh(comparison: Comparison, matches: Matches, n_free_columns: int) -> WeighedMatches:
     """Compute the evidence for each match and near miss that could be beyond chance."""
-    surprise = _surprise(comparison, matches.query)
+    surprise = surprise_by_column(comparison, matches.query)
     # The rarest values pay for what was fitted, and dependent columns count once.
     rank = np.argsort(np.argsort(-surprise, axis=1, kind="stable"), axis=1)
     surprise[(rank < comparison.n_fitted) | (rank >= n_free_columns)] = 0
@@ -99,7 +99,7 @@ def _is_crowded(weighed: WeighedMatches, is_copy: np.ndarray, threshold: float) 
     return predicted_false > _MAX_PREDICTED_FALSE * is_copy.sum()
 
 
-def _surprise(comparison: Comparison, query: np.ndarray) -> np.ndarray:
+def surprise_by_column(comparison: Comparison, query: np.ndarray) -> np.ndarray:
     """Return [queries, columns]: minus the log of the share of rows that agree in that column."""
     rows, tolerance = comparison.values[comparison.queries[query]], comparison.tolerance[query]
     counts = np.empty(rows.shape)

@@ -14,6 +14,9 @@ _MIN_DISTINCT_VALUES = 6
 # A row that was multiplied has often been rounded too. These are shares of the row's spread.
 _PROPORTIONAL_TOLERANCES = (1e-5, 1e-3)
 
+# Gives what one step in the last digit of each value is worth, at a precision.
+type _Step = Callable[[np.ndarray, int], np.ndarray | float]
+
 
 class Comparison(NamedTuple):
     """Rows in a form in which a copy agrees with its original, value by value."""
@@ -39,6 +42,10 @@ class Comparison(NamedTuple):
         unit = margin + FLOAT_ERROR * magnitudes.max(axis=0)
         return cls(values, queries, tolerance, values / unit)
 
+    def of(self, positions: np.ndarray) -> Comparison:
+        """Keep only the queries at these `positions`."""
+        return self._replace(queries=self.queries[positions], tolerance=self.tolerance[positions])
+
 
 def rounded_to_decimals(values: np.ndarray) -> Iterator[Comparison]:
     """Compare each row with those that round to it, at the number of decimals that it has."""
@@ -48,12 +55,23 @@ def rounded_to_decimals(values: np.ndarray) -> Iterator[Comparison]:
 
 def rounded_to_significant_digits(values: np.ndarray) -> Iterator[Comparison]:
     """Compare each row with those that round to it, at its number of significant digits."""
-    logarithms = np.log(np.abs(values), where=values != 0, out=np.zeros_like(values))
     for digits, queries in _rows_by_precision(values, _SIGNIFICANT_DIGITS, _last_place):
-        rows = np.nan_to_num(values[queries])
-        tolerance = 0.5 * _last_place(rows, digits) + FLOAT_ERROR * np.abs(rows)
-        largest_relative_error = 0.5 * 10.0 ** (1 - digits)
-        yield Comparison(values, queries, tolerance, logarithms / largest_relative_error)
+        yield _to_significant_digits(values, queries, digits)
+
+
+def rounded_throughout(values: np.ndarray, *tables: np.ndarray) -> Iterator[Comparison]:
+    """Compare all rows at the precision of the coarsest of the `tables`, which list their rows."""
+
+    def coarsest(precisions: range, step: _Step) -> int:
+        return min(
+            max(needed for needed, _ in _rows_by_precision(values[rows], precisions, step))
+            for rows in tables
+        )
+
+    everything = np.arange(len(values))
+    yield Comparison.within(values, everything, 0.5 * 10.0 ** -coarsest(_DECIMALS, _decimal_place))
+    if (digits := coarsest(_SIGNIFICANT_DIGITS, _last_place)) < _SIGNIFICANT_DIGITS[-1]:
+        yield _to_significant_digits(values, everything, digits)
 
 
 def proportional(values: np.ndarray) -> Iterator[Comparison]:
@@ -78,6 +96,14 @@ def column_steps(values: np.ndarray) -> np.ndarray:
     return steps
 
 
+def _to_significant_digits(values: np.ndarray, queries: np.ndarray, digits: int) -> Comparison:
+    logarithms = np.log(np.abs(values), where=values != 0, out=np.zeros_like(values))
+    rows = np.nan_to_num(values[queries])
+    tolerance = 0.5 * _last_place(rows, digits) + FLOAT_ERROR * np.abs(rows)
+    largest_relative_error = 0.5 * 10.0 ** (1 - digits)
+    return Comparison(values, queries, tolerance, logarithms / largest_relative_error)
+
+
 def _decimal_place(values: np.ndarray, decimals: int) -> float:
     return 10.0**-decimals
 
@@ -89,7 +115,7 @@ def _last_place(values: np.ndarray, digits: int) -> np.ndarray:
 
 
 def _rows_by_precision(
-    values: np.ndarray, precisions: range, step: Callable[[np.ndarray, int], np.ndarray | float]
+    values: np.ndarray, precisions: range, step: _Step
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield each precision with the rows that need it. The last one takes all that are left."""
     remaining = np.arange(len(values))

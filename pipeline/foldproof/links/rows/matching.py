@@ -26,12 +26,16 @@ class Matches(NamedTuple):
         return Matches(*(array[is_kept] for array in self))
 
 
-def find_matches(comparison: Comparison) -> Matches:
-    """Return each query's nearest few rows, as far as they lie within `NEAR_MISS` tolerances."""
+def find_matches(comparison: Comparison, among: np.ndarray | None = None) -> Matches:
+    """Return each query's nearest few rows, as far as they lie within `NEAR_MISS` tolerances.
+
+    They are taken from the rows `among`, or by default from all.
+    """
+    among = np.arange(len(comparison.values)) if among is None else among
     points = _project(np.nan_to_num(comparison.points))
     # A tree cannot divide equal points, so only the first of them goes into it.
     keys = points.view(f"V{points.strides[0]}").ravel()
-    _, first_rows = np.unique(keys, return_index=True)
+    first_rows = among[np.unique(keys[among], return_index=True)[1]]
     tree = KDTree(points[first_rows], balanced_tree=False)
     radius = NEAR_MISS * np.sqrt(points.shape[1])
     _, nearest = tree.query(points[comparison.queries], _N_NEIGHBOURS, distance_upper_bound=radius)

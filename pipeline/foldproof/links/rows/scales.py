@@ -11,7 +11,6 @@ import numpy as np
 
 from foldproof.links.rows.comparisons import FLOAT_ERROR, Comparison, column_steps
 
-_MAX_TABLES = 16
 _MAX_PROBES = 2048
 _N_CANDIDATES = 48
 _MAX_FITTED_PAIRS = 100
@@ -28,32 +27,30 @@ _TOLERANCE_IN_MEDIANS = 6
 _DISTANCES_PER_BLOCK = 1 << 22
 
 
-def rescaled(values: np.ndarray, tables: np.ndarray) -> Iterator[Comparison]:
-    """Compare each table, in the units of the largest, with that one. `tables` numbers the rows."""
-    largest, *others = np.argsort(-np.bincount(tables), kind="stable")[:_MAX_TABLES]
-    reference = values[tables == largest]
-    mean, deviation = _moments(reference)
-    target = (reference - mean) / deviation
-    for table in others:
-        queries = np.flatnonzero(tables == table)
-        if len(queries) < _MIN_PAIRS or values.shape[1] < _MIN_COLUMNS:
-            continue
-        own_mean, own_deviation = _moments(values[queries])
-        source = (values[queries] - own_mean) / own_deviation
-        if (fit := _fit_map(source, target)) is None:
-            continue
-        slope, offset, residual = fit
-        converted = values.copy()
-        converted[queries] = (source * slope + offset) * deviation + mean
-        change = np.nan_to_num(np.abs(converted[queries] - values[queries]) / deviation)
-        if np.median(change, axis=0).max() > _MIN_CHANGE:
-            float_error = FLOAT_ERROR * (1 + np.abs(own_mean) / own_deviation)
-            # Either table may have been rounded after rescaling. Coarse steps are the data's own.
-            own_steps = column_steps(values[queries]) / own_deviation
-            steps = np.stack([own_steps, column_steps(reference) / deviation])
-            step = (steps * (steps <= _MAX_ROUNDING)).max(axis=0)
-            margin = (_TOLERANCE_IN_MEDIANS * (residual + float_error) + step) * deviation
-            yield Comparison.within(converted, queries, margin)
+def rescaled(values: np.ndarray, table: np.ndarray, reference: np.ndarray) -> Iterator[Comparison]:
+    """Compare all rows, with the rows `table` in the units of the rows `reference`.
+
+    Nothing is yielded if no map is found, or if the units are the same already.
+    """
+    if len(table) < _MIN_PAIRS or values.shape[1] < _MIN_COLUMNS:
+        return
+    mean, deviation = _moments(values[reference])
+    own_mean, own_deviation = _moments(values[table])
+    source = (values[table] - own_mean) / own_deviation
+    if (fit := _fit_map(source, (values[reference] - mean) / deviation)) is None:
+        return
+    slope, offset, residual = fit
+    converted = values.copy()
+    converted[table] = (source * slope + offset) * deviation + mean
+    change = np.nan_to_num(np.abs(converted[table] - values[table]) / deviation)
+    if np.median(change, axis=0).max() > _MIN_CHANGE:
+        float_error = FLOAT_ERROR * (1 + np.abs(own_mean) / own_deviation)
+        # Either table may have been rounded after rescaling. Coarse steps are the data's own.
+        own_steps = column_steps(values[table]) / own_deviation
+        steps = np.stack([own_steps, column_steps(values[reference]) / deviation])
+        step = (steps * (steps <= _MAX_ROUNDING)).max(axis=0)
+        margin = (_TOLERANCE_IN_MEDIANS * (residual + float_error) + step) * deviation
+        yield Comparison.within(converted, np.arange(len(values)), margin)
 
 
 def _moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

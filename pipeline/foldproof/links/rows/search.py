@@ -7,15 +7,20 @@ import numpy as np
 import pandas as pd
 
 from foldproof.links.pairs import Pair
-from foldproof.links.rows.chance import beyond_chance, count_free_columns, weigh
+from foldproof.links.rows.chance import WeighedMatches, beyond_chance, count_free_columns, weigh
 from foldproof.links.rows.comparisons import (
+    Comparison,
     proportional,
+    rounded_throughout,
     rounded_to_decimals,
     rounded_to_significant_digits,
 )
+from foldproof.links.rows.excess import excess_matches
 from foldproof.links.rows.matching import differences, find_matches
 from foldproof.links.rows.scales import rescaled
 
+# The largest table is compared as a whole with the next few.
+_MAX_TABLES = 16
 # An index may repeat a few numbers, where a table was appended to another.
 _MIN_DISTINCT_SHARE = 0.9
 # An index that is out of order must use at least this share of the numbers in its range.
@@ -33,22 +38,38 @@ def copied_rows(values: np.ndarray, tables: np.ndarray) -> Iterator[Pair]:
     if is_index.all():
         return
     values = values[:, ~is_index]
-    n_free = count_free_columns(values[tables == np.bincount(tables).argmax()])
-    weighed = [weigh(each, find_matches(each), n_free) for each in rounded_to_decimals(values)]
-    for comparison in chain(
-        rounded_to_significant_digits(values), rescaled(values, tables), proportional(values)
-    ):
-        # Equal rows have been judged at their own precision. A finer one would flatter them.
+    by_size = np.argsort(-np.bincount(tables), kind="stable")[:_MAX_TABLES]
+    reference, *others = filter(len, (np.flatnonzero(tables == number) for number in by_size))
+    n_free = count_free_columns(values[reference])
+
+    def weigh_unequal(comparison: Comparison) -> WeighedMatches:
+        # Equal rows are judged at their own precision. A finer one would flatter them.
         matches = find_matches(comparison)
         gaps = differences(values[comparison.queries[matches.query]], values[matches.row])
-        weighed.append(weigh(comparison, matches.where(gaps.any(axis=1)), n_free))
+        return weigh(comparison, matches.where(gaps.any(axis=1)), n_free)
+
+    weighed = [weigh(each, find_matches(each), n_free) for each in rounded_to_decimals(values)]
+    weighed += map(weigh_unequal, rounded_to_significant_digits(values))
+    in_excess: list[Pair] = []
+    for table in others:
+        for comparison in rounded_throughout(values, table, reference):
+            in_excess += excess_matches(comparison, table, reference)
+        for comparison in rescaled(values, table, reference):
+            weighed.append(weigh_unequal(comparison.of(table)))
+            in_excess += excess_matches(comparison, table, reference)
+    weighed += map(weigh_unequal, proportional(values))
     seen = set()
-    for pairs, is_copy in zip(weighed, beyond_chance(weighed, len(values)), strict=True):
+    for pair in chain(_proven_alone(weighed, len(values)), in_excess):
+        if (pair.a, pair.b) not in seen:
+            seen.add((pair.a, pair.b))
+            yield pair
+
+
+def _proven_alone(weighed: list[WeighedMatches], n_rows: int) -> Iterator[Pair]:
+    for pairs, is_copy in zip(weighed, beyond_chance(weighed, n_rows), strict=True):
         rows, evidence = pairs.rows[is_copy].tolist(), pairs.evidence[is_copy]
         for (a, b), chance in zip(rows, np.exp(-evidence).tolist(), strict=True):
-            if (a, b) not in seen:
-                seen.add((a, b))
-                yield Pair(a, b, 1 - chance)
+            yield Pair(a, b, 1 - chance)
 
 
 def _is_index(column: np.ndarray, tables: np.ndarray) -> bool:
