@@ -89,7 +89,8 @@ def print_growth() -> None:
 
 def main(folder: Path, half: str) -> None:
     results = []
-    for path in sorted(folder.glob("*.csv"))[half == "report" :: 2]:
+    paths = sorted(folder.glob("*.csv"))
+    for path in paths if half == "both" else paths[half == "report" :: 2]:
         features = read_features(path)
         for edit in EDITS:
             sound = trial(features, edit, 0)
@@ -108,7 +109,7 @@ def main(folder: Path, half: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("--half", choices=["tune", "report"], default="tune")
+    parser.add_argument("--half", choices=["tune", "report", "both"], default="tune")
     parser.add_argument("--growth", action="store_true", help="time drawn tables instead")
     arguments = parser.parse_args()
     if arguments.growth:

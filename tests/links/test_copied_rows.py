@@ -51,6 +51,32 @@ def test_an_index_column_hides_no_copy(start):
     assert linked(numbered(train), numbered(test, start)) == PLANTED
 
 
+def census(n_rows, n_weights):
+    """Rows of a few common levels and one weight, of which each alone could be a coincidence."""
+    rng = np.random.default_rng(0)
+    levels = rng.geometric(0.5, (n_rows, 5))
+    return np.column_stack([levels, 7 * rng.integers(1, n_weights, n_rows)]).astype(float)
+
+
+def test_weak_matches_are_linked_where_they_far_exceed_chance():
+    rows = census(2400, 1500)
+    train, test = numbered(rows[:2000]), numbered(np.vstack([rows[:400], rows[2000:]]), 2000)
+    found = linked(train, test)
+    assert {(number, 2000 + number) for number in range(400)} <= found and len(found) < 410
+    assert not linked(train, test[400:])
+
+
+def test_matches_are_not_linked_where_a_table_matches_itself_as_often():
+    # The columns rise together, so that their values look far rarer than the rows are.
+    rows = np.random.default_rng(0).integers(0, 3000, (2500, 1)) * np.arange(7, 12)
+    assert not linked(numbered(rows[:2000]), numbered(rows[2000:], 2000))
+
+
+def test_matches_are_not_linked_where_a_coarse_table_was_rid_of_its_own():
+    rows = np.random.default_rng(0).integers(0, 5, (2500, 5))
+    assert not linked(numbered(np.unique(rows[:2000], axis=0)), numbered(rows[2000:], 2000))
+
+
 def test_rows_that_agree_by_chance_are_not_linked():
     rng = np.random.default_rng(0)
     mood = rng.normal(size=(500, 1))

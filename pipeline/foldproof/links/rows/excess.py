@@ -26,7 +26,8 @@ def excess_matches(
     pairs = _matching_pairs(comparison.of(table), reference)
     # The pairs between the tables, for each pair within the reference.
     scale = 2 * len(table) / len(reference)
-    allowed = _MAX_SHARE_BY_CHANCE * len(pairs)
+    # Many matches of one row count once: a wrong map can send a whole table to it.
+    allowed = _MAX_SHARE_BY_CHANCE * np.isin(reference, pairs).sum()
     if scale > allowed:
         return
     # Seeing no coincidence does not make them impossible, so one is added.

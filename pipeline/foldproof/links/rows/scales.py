@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from foldproof.links.rows.comparisons import FLOAT_ERROR, Comparison, column_steps
+from foldproof.links.rows.matching import NEAR_MISS
 
 _MAX_PROBES = 2048
 _N_CANDIDATES = 48
@@ -42,15 +43,16 @@ def rescaled(values: np.ndarray, table: np.ndarray, reference: np.ndarray) -> It
     slope, offset, residual = fit
     converted = values.copy()
     converted[table] = (source * slope + offset) * deviation + mean
+    float_error = FLOAT_ERROR * (1 + np.abs(own_mean) / own_deviation)
+    # Either table may have been rounded after rescaling. Coarse steps are the data's own.
+    own_steps = column_steps(values[table]) / own_deviation
+    steps = np.stack([own_steps, column_steps(values[reference]) / deviation])
+    step = (steps * (steps <= _MAX_ROUNDING)).max(axis=0)
+    margin = _TOLERANCE_IN_MEDIANS * (residual + float_error) + step
     change = np.nan_to_num(np.abs(converted[table] - values[table]) / deviation)
-    if np.median(change, axis=0).max() > _MIN_CHANGE:
-        float_error = FLOAT_ERROR * (1 + np.abs(own_mean) / own_deviation)
-        # Either table may have been rounded after rescaling. Coarse steps are the data's own.
-        own_steps = column_steps(values[table]) / own_deviation
-        steps = np.stack([own_steps, column_steps(values[reference]) / deviation])
-        step = (steps * (steps <= _MAX_ROUNDING)).max(axis=0)
-        margin = (_TOLERANCE_IN_MEDIANS * (residual + float_error) + step) * deviation
-        yield Comparison.within(converted, np.arange(len(values)), margin)
+    # A table that is standardised a second time changes little, but by more than the margin.
+    if (np.median(change, axis=0) > np.minimum(_MIN_CHANGE, NEAR_MISS * margin)).any():
+        yield Comparison.within(converted, np.arange(len(values)), margin * deviation)
 
 
 def _moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,18 +72,19 @@ def _fit_map(
     fits = _largest_consensus(probes[candidates], target[nearest[candidates]])
     if fits.sum() < _MIN_PAIRS:
         return None
-    slope, offset = _fit_lines(probes[candidates[fits]], target[nearest[candidates[fits]]])
+    x, y = probes[candidates[fits]], target[nearest[candidates[fits]]]
+    slope, offset, residual = _fit_lines(x, y)
 
     # This map finds more pairs, and they settle the columns that the first few did not vary in.
+    # They must fit about as well, or the neighbours in a dense table would outnumber the copies.
     nearest, _ = _nearest_rows(probes * slope + offset, target)
-    misses = np.abs(probes * slope + offset - target[nearest]) > _MAX_RESIDUAL
-    is_varied = np.ptp(np.nan_to_num(probes[candidates[fits]]), axis=0) > 0
+    allowed = np.clip(_TOLERANCE_IN_MEDIANS * residual, 2 * _MAX_ROUNDING, _MAX_RESIDUAL)
+    misses = np.abs(probes * slope + offset - target[nearest]) > allowed
+    is_varied = np.ptp(np.nan_to_num(x), axis=0) > 0
     fits = ~misses[:, is_varied].any(axis=1)
     if fits.sum() < _MIN_PAIRS:
         return None
-    x, y = probes[fits][:_MAX_FITTED_PAIRS], target[nearest[fits]][:_MAX_FITTED_PAIRS]
-    slope, offset = _fit_lines(x, y)
-    return slope, offset, _column_medians(np.abs(x * slope + offset - y), 0)
+    return _fit_lines(probes[fits][:_MAX_FITTED_PAIRS], target[nearest[fits]][:_MAX_FITTED_PAIRS])
 
 
 def _nearest_rows(probes: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -114,11 +117,12 @@ def _largest_consensus(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return best
 
 
-def _fit_lines(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit y = slope * x + offset in each column by Theil–Sen, which resists wrong pairs."""
+def _fit_lines(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each column's slope, offset and median residual. Theil–Sen resists wrong pairs."""
     i, j = np.triu_indices(len(x), 1)
     slope = _column_medians(_slopes(x[j] - x[i], y[j] - y[i]), 1)
-    return slope, _column_medians(y - slope * x, 0)
+    offset = _column_medians(y - slope * x, 0)
+    return slope, offset, _column_medians(np.abs(x * slope + offset - y), 0)
 
 
 def _slopes(run: np.ndarray, rise: np.ndarray) -> np.ndarray:
