@@ -77,6 +77,14 @@ def test_matches_are_not_linked_where_a_coarse_table_was_rid_of_its_own():
     assert not linked(numbered(np.unique(rows[:2000], axis=0)), numbered(rows[2000:], 2000))
 
 
+def test_a_grid_of_experiments_is_no_copy_of_itself_shifted():
+    rng = np.random.default_rng(0)
+    subjects = rng.normal(size=(20, 8)).repeat(30, axis=0)
+    rows = np.column_stack([subjects, np.tile(np.arange(30), 20)])
+    is_test = rng.random(len(rows)) < 0.2
+    assert not linked(rows[~is_test], rows[is_test] * 2.54)
+
+
 def test_rows_that_agree_by_chance_are_not_linked():
     rng = np.random.default_rng(0)
     mood = rng.normal(size=(500, 1))

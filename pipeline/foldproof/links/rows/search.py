@@ -51,15 +51,22 @@ def copied_rows(values: np.ndarray, tables: np.ndarray) -> Iterator[Pair]:
     weighed = [weigh(each, find_matches(each), n_free) for each in rounded_to_decimals(values)]
     weighed += map(weigh_unequal, rounded_to_significant_digits(values))
     in_excess: list[Pair] = []
+    under_maps = []
     for table in others:
         for comparison in rounded_throughout(values, table, reference):
             in_excess += excess_matches(comparison, table, reference)
         for comparison in rescaled(values, table, reference):
             weighed.append(weigh_unequal(comparison.of(table)))
-            in_excess += excess_matches(comparison, table, reference)
+            under_maps.append(list(excess_matches(comparison, table, reference)))
     weighed += map(weigh_unequal, proportional(values))
+    proven = list(_proven_alone(weighed, len(values)))
+    proven_rows = {(pair.a, pair.b) for pair in proven}
+    for pairs in under_maps:
+        # A map may only shift a grid of experiments onto itself, unless proven copies bear it out.
+        if any((pair.a, pair.b) in proven_rows for pair in pairs):
+            in_excess += pairs
     seen = set()
-    for pair in chain(_proven_alone(weighed, len(values)), in_excess):
+    for pair in chain(proven, in_excess):
         if (pair.a, pair.b) not in seen:
             seen.add((pair.a, pair.b))
             yield pair
