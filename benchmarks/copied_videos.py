@@ -111,13 +111,14 @@ def read_sources(path):
     return recordings
 
 
-def main(folder, planted, half, sources, limit, shift, shrink) -> None:
+def main(folder, planted, half, sources, skip, limit, shrink) -> None:
     folder, planted = folder.resolve(), planted.resolve()
     planted.mkdir(exist_ok=True)
     names = {"-".join(path.relative_to(folder).parts): path for path in folder.rglob("*.mp4")}
     recordings = read_sources(sources) if sources else {}
     rows, paths = [], []
-    for number, name in enumerate(sorted(n for n in names if is_in_half(n, half))[:limit]):
+    chosen = sorted(name for name in names if is_in_half(name, half))[skip:][:limit]
+    for number, name in enumerate(chosen):
         video, recording = names[name], recordings.get(names[name].stem, name)
         if shrink:
             video = write_clip(video, planted / name, 0, np.inf, 1 / shrink, quality=20)
@@ -125,7 +126,7 @@ def main(folder, planted, half, sources, limit, shift, shrink) -> None:
         if record.err:
             print("left out:", name, record.err)
             continue
-        edit = EDITS[(number + shift) % len(EDITS)]
+        edit = EDITS[number % len(EDITS)]
         paths += plant(edit, video, record.seconds, planted / name, np.random.default_rng(number))
         rows += [{"origin": name, "source": recording, "edit": each} for each in ("", edit)]
     with tempfile.TemporaryDirectory() as store:
@@ -140,5 +141,5 @@ if __name__ == "__main__":
     parser.add_argument("--sources", type=Path)
     parser.add_argument("--shrink", type=float, help="first divide each side by this")
     parser.add_argument("--limit", type=int, help="take only this many videos")
-    parser.add_argument("--shift", type=int, default=0, help="start with a later edit")
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many videos first")
     main(**vars(parser.parse_args()))

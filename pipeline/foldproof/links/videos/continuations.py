@@ -26,7 +26,7 @@ _CANDIDATES_PER_CLIP = 2
 # The two frames at the join may differ this many times as much as any two neighbours do.
 _MAX_FRAME_RATIO = 1.25
 # That allowance is kept above the noise of encoding, and below a cut to another shot.
-_ALLOWANCE_RANGE = (0.2, 1.5)
+_ALLOWANCE_RANGE = (0.2, 1.25)
 # The times, from a clip's start or to its end, at which its frames are read.
 _EDGE_SECONDS = np.arange(16) / 60
 

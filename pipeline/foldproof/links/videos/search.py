@@ -16,12 +16,15 @@ from foldproof.links.videos.ticks import TICK_SIDE, TICKS_PER_SECOND, spectra, t
 from foldproof.utils.store import StoreTable
 
 # Raise this when a change to this folder makes stored results wrong.
-SEARCH_VERSION = 2
+SEARCH_VERSION = 3
 _MIN_LOOK = 0.9
 # Videos whose motion agrees this well are copies. Below that, two of their frames must be equal,
 # and either some motion agrees or there is hardly any.
 _SURE_MOTION = 0.8
 _SOME_MOTION = 0.4
+# Two takes of one gesture can agree for a moment, so an overlap of fewer ticks needs more.
+_BRIEF_TICKS = 20
+_SURE_BRIEF_MOTION = 0.9
 _MOTIONLESS = 12
 _MAX_DIFFERENCE = 0.3
 # Two videos that share this much of the longer one are near-copies. With less, they overlap.
@@ -76,8 +79,8 @@ def copied_videos(clips: Sequence[Clip], store: Path) -> Iterator[SharedMoment]:
     for key, (a, b, _, _) in pairs.items():
         score, lag, middle = results[key].tolist()
         if score:
-            n_a, n_b = len(clips[a].ticks), len(clips[b].ticks)
-            share = (min(n_a, lag + n_b) - max(0, lag)) / max(n_a, n_b)
+            longest = max(len(clips[a].ticks), len(clips[b].ticks))
+            share = _shared_ticks(clips[a], clips[b], lag) / longest
             kind = "near" if share >= _MIN_SHARE_OF_A_COPY else "overlap"
             yield SharedMoment(a, b, score, kind, _seconds(middle), _seconds(middle - lag))
 
@@ -121,12 +124,18 @@ def _seconds(tick: float) -> float:
     return max(0, (tick + 0.5) / TICKS_PER_SECOND)
 
 
+def _shared_ticks(a: Clip, b: Clip, lag: float) -> float:
+    return min(len(a.ticks), lag + len(b.ticks)) - max(0, lag)
+
+
 def _compare_videos(job: tuple[Clip, Clip, int, int]) -> np.ndarray:
     """Return the score, which is 0 unless they match, and the `lag` and `middle` of the match."""
     a, b, tick_a, tick_b = job
     found = agree(a.ticks, b.ticks, tick_a, tick_b)
     score = 0.0
-    if found.look >= _MIN_LOOK and found.motion >= _SURE_MOTION:
+    is_brief = _shared_ticks(a, b, found.lag) < _BRIEF_TICKS
+    sure_motion = _SURE_BRIEF_MOTION if is_brief else _SURE_MOTION
+    if found.look >= _MIN_LOOK and found.motion >= sure_motion:
         score = found.motion
     elif found.look >= _MIN_LOOK and (found.motion >= _SOME_MOTION or found.movement < _MOTIONLESS):
         [grey] = a.read([_seconds(found.middle)]).values()
