@@ -18,7 +18,7 @@ from foldproof.data.modalities.signal.settings import SignalSettings
 from foldproof.data.modalities.video import decode
 from foldproof.data.modalities.video.decode import open_video
 from foldproof.data.modalities.video.frames import VideoFramesModality
-from foldproof.data.modalities.video.scan import scan_videos
+from foldproof.data.modalities.video.scan import _scan, scan_videos
 from foldproof.data.raw_files import RawFile
 from foldproof.utils.csv_files import read_csv
 from foldproof.utils.hashing import hash_file
@@ -120,7 +120,8 @@ def test_frames_are_taken_by_the_clock_when_the_rate_varies(work):
         found = [frame.start for frame in video.frames_at([0.51, 2, 13.3, 99])]
     assert found == pytest.approx([0.5, 1, 13.2, 13.6])
     work.dataset = {"sources": [{"files": "{class}/*", "input": "video-frames", "rate": "2"}]}
-    work.run("manifest")
+    output = work.run("manifest")
+    assert f"Found {len(work.table())} frames" in output
     assert work.table().seconds[:5].tolist() == ["0.000", "0.500", "1.000", "2.400", "2.800"]
     assert work.table().group.nunique() == 1
 
@@ -201,7 +202,7 @@ def test_no_frames_are_held_in_memory(tmp_path):
     VideoFramesModality().scan_sample(sample._replace(rate="1"))
     tracemalloc.start()
     frames = VideoFramesModality().scan_sample(sample)
-    scanned(path)
+    _scan(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(frames) == 300 and peak < sum(frame.file_size for frame in frames) / 3

@@ -83,8 +83,11 @@ def describe_labels(labels: LabelledSamples) -> str:
             details.append(f"{title}: {format_list(field.name for field in fields)}")
     if info.unused_columns:
         details.append(f"columns not used: {format_list(info.unused_columns, 20)}")
+    # Only samples that have been read have a hash.
+    is_cut = labels.modality.cuts_files and "sha" in labels.samples
+    noun = labels.modality.noun if is_cut else labels.modality.listed_noun
     heading = (
-        f"Found {format_count(len(labels.samples), labels.modality.listed_noun)}; "
+        f"Found {format_count(len(labels.samples), noun)}; "
         f"ignored {format_count(info.ignored_files, 'other file')}."
     )
     return "\n  ".join([heading, *details])
