@@ -38,7 +38,7 @@ class ImageModality(Modality):
     """Images are scanned by the `manifest` stage, which keeps each scan in the store."""
 
     noun = "image"
-    suffixes = IMAGE_SUFFIXES
+    suffixes: ClassVar[tuple[str, ...]] = IMAGE_SUFFIXES
     searches = ("near", "sequences")
     scans_when_converting = False
     # Beside images, such a column more often names a model of scanner, or nothing to hold out.

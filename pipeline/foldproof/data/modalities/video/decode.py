@@ -43,9 +43,10 @@ class Video:
         self._container = container
         streams = container.streams.video
         cover_art = av.stream.Disposition.attached_pic
-        self._stream = next((each for each in streams if cover_art not in each.disposition), None)
-        if self._stream is None:
+        stream = next((each for each in streams if cover_art not in each.disposition), None)
+        if stream is None:
             raise UnreadableError("holds no video")
+        self._stream = stream
         codec = self._stream.codec_context
         if codec is None:
             raise UnreadableError("compressed in a way that cannot be decoded")

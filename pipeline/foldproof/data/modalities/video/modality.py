@@ -50,7 +50,7 @@ class VideoFiles(ImageModality):
         n_stills = sum(path.lower().endswith(IMAGE_SUFFIXES) for path in paths)
         return f"{format_count(n_stills, 'still picture')} among them" if n_stills else ""
 
-    def plain_values(self, path: Path) -> np.ndarray | None:  # type: ignore[override]
+    def plain_values(self, path: Path) -> np.ndarray | None:
         return None if is_video(path) else super().plain_values(path)
 
     def link_search(self, raw: Path, converted: Path, store: Path) -> LinkSearches:
@@ -140,7 +140,7 @@ class VideoModality(VideoFiles):
         sizes = samples[["width", "height"]].assign(seconds=pd.to_numeric(samples.seconds))
         return {f"median_{name}": round(size, 1) for name, size in sizes.median().dropna().items()}
 
-    profile_table = Modality.profile_table
+    profile_table = Modality.profile_table  # type: ignore[assignment]
 
     def export_suffix(self, file: RawFile, sample: Any, with_mask: bool) -> str:
         exporter = Modality if sample.seconds else ImageModality
