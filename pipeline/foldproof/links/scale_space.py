@@ -119,7 +119,8 @@ def _lay_out_octaves(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarr
     ends = corners + sizes
     canvas = np.zeros(ends.max(axis=0)[::-1], np.float32)
     for octave, (left, top), (right, bottom) in zip(octaves, corners, ends, strict=True):
-        padded = cv2.copyMakeBorder(octave, *[_PADDING] * 4, cv2.BORDER_REPLICATE)
+        margins = _PADDING, _PADDING, _PADDING, _PADDING
+        padded = cv2.copyMakeBorder(octave, *margins, cv2.BORDER_REPLICATE)
         canvas[top:bottom, left:right] = padded
     return canvas, np.float32(corners + _PADDING), np.float32(ends - _PADDING - 1)
 
