@@ -49,7 +49,7 @@ def open_dataset(file: BinaryIO, header_only: bool = False) -> Any:
             (True, True): pydicom.uid.ImplicitVRLittleEndian,
             (False, True): pydicom.uid.ExplicitVRLittleEndian,
             (False, False): pydicom.uid.ExplicitVRBigEndian,
-        }[dataset.original_encoding]
+        }[dataset.original_encoding]  # type: ignore[index]
     return dataset
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 from PIL import Image
@@ -32,7 +32,7 @@ class DicomFiles(Modality):
     is_known_by_content = True
     index_files = ("dicomdir",)
     header_roles = HEADER_ROLES
-    default_group_scope = "global"
+    default_group_scope: ClassVar[str | None] = "global"
 
     def recognises(self, path: Path) -> bool:
         return path.name.lower() not in self.index_files and is_dicom_file(path)
@@ -75,7 +75,7 @@ class DicomModality(DicomFiles, ImageModality):
     def profile(self, samples: pd.DataFrame) -> dict[str, Any]:
         return {f"median_{side}": int(samples[side].median()) for side in ("width", "height")}
 
-    profile_table = Modality.profile_table
+    profile_table = Modality.profile_table  # type: ignore[assignment]
 
 
 def make_illegible(image: Image.Image) -> Image.Image:

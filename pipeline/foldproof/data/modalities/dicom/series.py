@@ -56,7 +56,7 @@ class DicomSeriesModality(DicomFiles, VolumeModality):
         converted = encode_volume(volume, _MAY_SHOW_TEXT if may_show_text else "")
         return [describe_volume(data, volume, converted)]
 
-    def plain_values(self, path: Path) -> np.ndarray | None:  # type: ignore[override]
+    def plain_values(self, path: Path) -> np.ndarray | None:
         return None
 
     def preview(self, file: RawFile, at: int | None = None) -> Image.Image:

@@ -34,7 +34,9 @@ class VolumeModality(Modality):
     joins_channel_files = True
     mask_suffix = ".nii.gz"
     searches = implied_searches = ("near",)
-    gaps = ("tilted or warped copies of a volume, and second scans, are not searched for",)
+    gaps: ClassVar[tuple[str, ...]] = (
+        "tilted or warped copies of a volume, and second scans, are not searched for",
+    )
     columns: ClassVar[Mapping[str, Any]] = {"shape": "", "spacing": "", "channels": ""}
 
     def scan_sample(self, sample: SampleInput) -> list[ScannedSample]:
