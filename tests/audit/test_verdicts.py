@@ -386,3 +386,13 @@ def test_sums_of_money_are_no_ids(work):
         rows = [f"{each},{rng.random():.3f},{rng.random():.3f}" for each in sums]
         write(work.root / f"data/{part}.csv", "\n".join(["lohn,a,b", *rows]))
     audit(work, "clear")
+
+
+@pytest.mark.parametrize(("domains", "verdict"), [("a", "leaks"), ("ab", "clear")])
+def test_a_test_list_of_everything_leaks_unless_each_domain_has_one(work, domains, verdict):
+    for domain in domains:
+        paths = [f"{domain}/{number}.png" for number in range(12)]
+        draw(work.root / "data", *paths)
+        for part, listed in (("train", paths[:9]), ("val", paths[9:]), ("test", paths)):
+            write(work.root / f"data/{domain}_{part}.txt", "\n".join(listed))
+    audit(work, verdict)

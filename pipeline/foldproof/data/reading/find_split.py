@@ -65,6 +65,7 @@ def _combine(
     """
     split = GivenSplit()
     statements = [(source, reader.read(source)) for source in sources]
+    _drop_tests_of_whole_domains([given for _, given in statements])
     statements += [(SplitSource(given.description, given.locations), given) for given in by_path]
     for position, (source, other) in enumerate(statements):
         disagreements = split.disagreements(other)
@@ -78,3 +79,18 @@ def _combine(
     if not split.parts:
         split.ambiguous = [name for _, other in statements for name in other.ambiguous]
     return split
+
+
+def _drop_tests_of_whole_domains(splits: Sequence[GivenSplit]) -> None:
+    """Drop the test lists if each holds all of one domain, to test on while the others train."""
+    whole = [
+        split
+        for split in splits
+        if "train" in split.parts
+        and "val" in split.parts
+        and set(split.parts.get("test", ())) == {*split.parts["train"], *split.parts["val"]}
+    ]
+    tested = [id_ for split in whole for id_ in split.parts["test"]]
+    if len(whole) > 1 and len(set(tested)) == len(tested):
+        for split in whole:
+            del split.parts["test"], split.locations["test"]
