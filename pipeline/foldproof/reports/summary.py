@@ -57,7 +57,9 @@ def describe_links(manifest: Manifest) -> list[str]:
         lines.append(f"{runs} of consecutive frames, holding {run_sizes.sum():,}")
     if lines:
         return lines
-    can_have_runs = "sequences" in manifest.info.searched
+    if manifest.info.searched.get("near") is False:
+        return ["No exact copies."]
+    can_have_runs = manifest.info.searched.get("sequences")
     return ["No copies or runs of frames." if can_have_runs else "No copies."]
 
 

@@ -161,8 +161,7 @@ def _correct(outcome: Outcome, fold: Fold, strategy: Strategy, seed: int) -> dic
     owners = listed.groupby("group").part.transform("last" if strategy == "drop-train" else "first")
     kept = listed[listed.part == owners]
     if emptied := [part for part in present if part not in set(kept.part)]:
-        other = "drop-test" if strategy == "drop-train" else "drop-train"
-        advice = f"Try --strategy redraw, or {other}."
+        advice = "Try --strategy redraw."
         groups = listed.drop_duplicates("sample_id").group
         if 2 * (largest := groups.value_counts().max()) > len(groups):
             advice += (
