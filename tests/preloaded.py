@@ -16,7 +16,20 @@ import sys
 import traceback
 from importlib import import_module
 
-LIBRARIES = ("cv2", "joblib", "pandas", "scipy.ndimage", "sklearn.metrics", "torch._dynamo")
+LIBRARIES = (
+    "cv2",
+    "faiss",
+    "jinja2",
+    "joblib",
+    "pandas",
+    "PIL.Image",
+    "pydantic.main",
+    "ruamel.yaml",
+    "scipy.ndimage",
+    "scipy.sparse.csgraph",
+    "sklearn.metrics",
+    "torch._dynamo",
+)
 STREAMS = (0, 1, 2)
 
 

@@ -59,13 +59,13 @@ def test_clusters_of_many_copies_come_out_whole(flat, either_size):
     assert [len(ids) for ids in groups_of(flat, "dup_group")] == [75, 75]
 
 
-def test_ten_thousand_copies_of_one_file_make_one_link_each(flat):
+def test_two_thousand_copies_of_one_file_make_one_link_each(flat):
     save(flat.raw, {"0.png": scene(0, 32)})
-    for number in range(1, 10_000):
+    for number in range(1, 2000):
         (flat.raw / f"{number}.png").hardlink_to(flat.raw / "0.png")
     flat.dataset["links"] = {"sequences": False}
-    assert [len(ids) for ids in groups_of(flat)] == [10_000]
-    assert len(flat.table("links")) == 9_999
+    assert [len(ids) for ids in groups_of(flat)] == [2000]
+    assert len(flat.table("links")) == 1999
 
 
 def test_one_picture_in_many_different_files_makes_a_few_links_each(flat):

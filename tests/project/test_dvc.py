@@ -138,14 +138,16 @@ def split_fingerprints(root):
     return {path.parent.name: json.loads(path.read_text())["fingerprint"] for path in paths}
 
 
-def test_the_demo_catches_its_faults_and_matches_the_committed_files(tmp_path, preloaded):
-    shell(tmp_path, "foldproof", "init", "--demo")
-    output = shell(tmp_path, "dvc", "repro", "check")
+def test_the_demo_catches_its_faults_and_matches_the_committed_files(work):
+    output = work.command("init", "--demo")
+    for name in ("demo", "demo-masks", "demo-few-shot"):
+        for stage in ("convert", "manifest", "split", "check"):
+            output += work.command("stage", stage, name)
     assert "14 runs of consecutive frames" in output and "[mask-size-mismatch]" in output
     assert "Triangle -> triangle" in output
     assert "neon/star/24.png = paint/star/07.png" in output
     assert "[broken-file] 1 file that cannot be read: ink/circle/24.png" in output
     samples = "data/manifests/demo/samples.csv"
-    assert (tmp_path / samples).read_bytes() == (REPOSITORY / samples).read_bytes()
-    fingerprints = split_fingerprints(tmp_path)
+    assert (work.root / samples).read_bytes() == (REPOSITORY / samples).read_bytes()
+    fingerprints = split_fingerprints(work.root)
     assert fingerprints == split_fingerprints(REPOSITORY) and len(fingerprints) == 3

@@ -31,24 +31,26 @@ def find_leaked(manifest: Manifest, fold: Fold, id_name: str = "group") -> pd.Da
         causes[column] = _describe_id(column)
     causes |= {"declared_group": _describe_id(id_column(id_name)), "group": "a chain of links"}
 
-    tables = []
+    rows = []
+    values = {column: samples[column].to_dict() for column in causes}
     for part, ids, seen_ids in (
         ("test", fold.test, fold.train + fold.val),
         ("val", fold.val, fold.train),
     ):
-        remaining = samples[samples.index.isin(ids)]
-        seen = samples[samples.index.isin(seen_ids)]
+        remaining, seen = (
+            samples.index[samples.index.isin(own)].tolist() for own in (ids, seen_ids)
+        )
         for column, cause in causes.items():
-            mate_by_value = (
-                seen[seen[column] != ""]
-                .drop_duplicates(column)
-                .set_index(column, drop=False)
-                .sample_id
-            )
-            mates = remaining[column].map(mate_by_value).dropna()
-            tables.append(pd.DataFrame({"part": part, "cause": cause, "mate": mates}, dtype=object))
-            remaining = remaining.drop(index=mates.index)
-    return pd.concat(tables)
+            value_of = values[column]
+            mates = {value_of[id_]: id_ for id_ in reversed(seen) if value_of[id_] != ""}
+            rows += [
+                (id_, part, cause, mates[value_of[id_]])
+                for id_ in remaining
+                if value_of[id_] in mates
+            ]
+            remaining = [id_ for id_ in remaining if value_of[id_] not in mates]
+    leaked = pd.DataFrame(rows, columns=["sample_id", "part", "cause", "mate"], dtype=object)
+    return leaked.set_index("sample_id")
 
 
 def _describe_id(column: str) -> str:

@@ -59,6 +59,10 @@ def _reduce_blocks(features: np.ndarray, widths: Sequence[int]) -> np.ndarray:
         block -= block.mean(axis=0)
         # The floor keeps the tint of grey images, which is only noise, from being blown up.
         block /= np.sqrt(block.var(axis=0).sum() + 1e-3)
+    if len(features) < features.shape[1] / 2:
+        # Few images span few directions, so turning into those leaves a far smaller problem.
+        features = np.linalg.qr(features.T, mode="r").T
+        features = np.pad(features, ((0, 0), (max(0, _N_COMPONENTS - len(features)), 0)))
     _, eigenvectors = np.linalg.eigh(features.T @ features)
     return features @ eigenvectors[:, -_N_COMPONENTS:]
 

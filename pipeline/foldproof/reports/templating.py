@@ -4,10 +4,27 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from foldproof.utils.text import escape_markdown
 
 _FOLDERS = ("templates", "review")
+
+
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Keeps compiled templates in memory, since each page has an environment of its own."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _CompiledTemplates()
 
 
 def render(
@@ -19,6 +36,7 @@ def render(
         loader=jinja2.ChoiceLoader(
             [jinja2.PackageLoader("foldproof.reports", folder) for folder in _FOLDERS]
         ),
+        bytecode_cache=_COMPILED,
         undefined=jinja2.StrictUndefined,
         autoescape=not is_markdown,
         finalize=escape_markdown if is_markdown else None,
