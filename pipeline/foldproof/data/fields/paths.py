@@ -121,8 +121,9 @@ class NameJudge:
 
     def _is_initial(self, word: str) -> bool:
         """Say whether names start with this letter, as H01 does, rather than give a coordinate."""
-        starts = self._fields[STEM][:_NAMES_TO_PROBE].str.casefold().str.startswith(word)
-        return len(word) == 1 and starts.any() and not {"x#", "y#"} <= set(self._fields)
+        if len(word) != 1 or {"x#", "y#"} <= set(self._fields):
+            return False
+        return self._fields[STEM][:_NAMES_TO_PROBE].str.casefold().str.startswith(word).any()
 
     def judge(self, name: str, field: FieldProfile, hint: Hint, context: Context) -> Judgement:
         if name == ORIGINAL:

@@ -1,6 +1,6 @@
 """The ways in which two rows can be the same, each with its tolerance for every value."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +55,9 @@ def rounded_to_decimals(values: np.ndarray) -> Iterator[Comparison]:
 
 def rounded_to_significant_digits(values: np.ndarray) -> Iterator[Comparison]:
     """Compare each row with those that round to it, at its number of significant digits."""
-    for digits, queries in _rows_by_precision(values, _SIGNIFICANT_DIGITS, _last_place):
-        yield _to_significant_digits(values, queries, digits)
+    yield from _to_significant_digits(
+        values, _rows_by_precision(values, _SIGNIFICANT_DIGITS, _last_place)
+    )
 
 
 def rounded_throughout(values: np.ndarray, *tables: np.ndarray) -> Iterator[Comparison]:
@@ -71,7 +72,7 @@ def rounded_throughout(values: np.ndarray, *tables: np.ndarray) -> Iterator[Comp
     everything = np.arange(len(values))
     yield Comparison.within(values, everything, 0.5 * 10.0 ** -coarsest(_DECIMALS, _decimal_place))
     if (digits := coarsest(_SIGNIFICANT_DIGITS, _last_place)) < _SIGNIFICANT_DIGITS[-1]:
-        yield _to_significant_digits(values, everything, digits)
+        yield from _to_significant_digits(values, [(digits, everything)])
 
 
 def proportional(values: np.ndarray) -> Iterator[Comparison]:
@@ -96,12 +97,15 @@ def column_steps(values: np.ndarray) -> np.ndarray:
     return steps
 
 
-def _to_significant_digits(values: np.ndarray, queries: np.ndarray, digits: int) -> Comparison:
+def _to_significant_digits(
+    values: np.ndarray, queries_by_digits: Iterable[tuple[int, np.ndarray]]
+) -> Iterator[Comparison]:
     logarithms = np.log(np.abs(values), where=values != 0, out=np.zeros_like(values))
-    rows = np.nan_to_num(values[queries])
-    tolerance = 0.5 * _last_place(rows, digits) + FLOAT_ERROR * np.abs(rows)
-    largest_relative_error = 0.5 * 10.0 ** (1 - digits)
-    return Comparison(values, queries, tolerance, logarithms / largest_relative_error)
+    for digits, queries in queries_by_digits:
+        rows = np.nan_to_num(values[queries])
+        tolerance = 0.5 * _last_place(rows, digits) + FLOAT_ERROR * np.abs(rows)
+        largest_relative_error = 0.5 * 10.0 ** (1 - digits)
+        yield Comparison(values, queries, tolerance, logarithms / largest_relative_error)
 
 
 def _decimal_place(values: np.ndarray, decimals: int) -> float:

@@ -25,7 +25,7 @@ _MAX_SHORTFALL_SHARE = 0.05
 # Decoding up to a frame is quicker than seeking it, if it is less than this many seconds ahead.
 _SECONDS_WORTH_SEEKING = 10
 # Timestamps are rounded, to a millisecond at worst.
-_TIME_TOLERANCE = 0.001
+TIME_TOLERANCE = 0.001
 
 
 class Frame(NamedTuple):
@@ -95,7 +95,7 @@ class Video:
                 if first := next(self._decoded, None):
                     frames = self._timed(first, (self._time_of(first) or 0) - self._origin)
                     frame = next(frames)
-            while frame.end <= time + _TIME_TOLERANCE and (following := next(frames, None)):
+            while frame.end <= time + TIME_TOLERANCE and (following := next(frames, None)):
                 frame = following
             yield frame
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from foldproof.data.modalities.base import SampleInput, ScannedSample
-from foldproof.data.modalities.video.decode import Frame, Video, open_video
+from foldproof.data.modalities.video.decode import TIME_TOLERANCE, Frame, Video, open_video
 from foldproof.data.modalities.video.modality import VideoFiles, is_video
 from foldproof.data.raw_files import RawFile
 from foldproof.utils.errors import InputError, UnreadableError
@@ -91,8 +91,7 @@ def _frames_at_rate(video: Video, rate: float) -> Iterator[Frame]:
     """
     due = 0.0
     for frame in video.frames():
-        # Timestamps are rounded, to a millisecond at worst.
-        end = frame.end - 0.001
+        end = frame.end - TIME_TOLERANCE
         if end > max(due, frame.start):
             due = math.ceil(end * rate) / rate
             if video.grey(frame, TICK_SIDE).std() >= BLANK_DEVIATION:
